@@ -1,0 +1,28 @@
+// Package policy decides how many replicas a service needs. It is pure: it has
+// no clock, I/O or goroutine, so the same observations give the same decisions.
+package policy
+
+import "time"
+
+// Config is what an operator states about a service. The rest is learned.
+type Config struct {
+	// Interval is the usual time between two observations: a second or more.
+	Interval time.Duration
+	// Startup is a first guess at the time from asking for a replica to its serving.
+	Startup time.Duration
+	// Latency and Objective are the SLO: the share Objective of all requests
+	// must take no longer than Latency.
+	Latency   time.Duration
+	Objective float64
+	// Min and Max bound the count.
+	Min, Max int
+	// MaxStepUp and MaxStepDown bound the change in one decision; 0 is no bound.
+	MaxStepUp, MaxStepDown int
+	// Capacity is the load at which one replica is full; 0 when it is not stated.
+	Capacity float64
+	// Location is the time zone in which days and weeks repeat; nil is UTC.
+	Location *time.Location
+	// Shadow says that decisions are not applied, so that what is observed is
+	// the work of another autoscaler.
+	Shadow bool
+}

@@ -1,0 +1,44 @@
+package policy
+
+import "time"
+
+// A Decision is the count wanted from now on, with the grounds for it.
+type Decision struct {
+	// Replicas counts ready and starting replicas. It means nothing when Undecided.
+	Replicas int
+	// Undecided says that neither the present count nor the needed one is known.
+	Undecided bool
+	// Reason gives the grounds in words, without the counts before and after.
+	Reason string
+	// Outlook is missing its Horizon when there is no forecast of the load.
+	Outlook Outlook
+	// BudgetLeft is the unspent share of the error budget; negative when overspent.
+	BudgetLeft Reading
+	// Model is what has been learned about the service.
+	Model Model
+	// Rejected counts the readings of this observation that could not be true.
+	Rejected int
+	Warnings []Warning
+}
+
+// An Outlook is the load expected when a replica that is asked for now would be ready.
+type Outlook struct {
+	Horizon time.Duration
+	// Low, Median and High are the 10, 50 and 90% quantiles, in arrivals a second.
+	Low, Median, High float64
+}
+
+// A Model is the queueing model of one replica. A zero field is not known yet.
+type Model struct {
+	// Capacity is the load at which a replica is full.
+	Capacity float64
+	// Concurrency is the number of requests that a replica serves at once.
+	Concurrency float64
+	Startup     time.Duration
+}
+
+// A Warning names a degraded state, by a stable code and in a sentence for the operator.
+type Warning struct {
+	Code    string
+	Message string
+}

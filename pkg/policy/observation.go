@@ -1,0 +1,34 @@
+package policy
+
+import "time"
+
+// A Reading is a value that may be missing. The zero Reading is missing.
+type Reading struct {
+	Value float64
+	Known bool
+}
+
+// Known returns a Reading that holds v.
+func Known(v float64) Reading { return Reading{Value: v, Known: true} }
+
+// An Observation describes the interval that ends at Time.
+type Observation struct {
+	Time time.Time
+	// Load is arrivals a second.
+	Load Reading
+	// Utilization is the busy share of the ready replicas.
+	Utilization Reading
+	// Latency is the mean response time in seconds.
+	Latency Reading
+	// Late is the share of requests that were slower than the SLO allows.
+	Late Reading
+	// Errors is the share of requests that failed.
+	Errors Reading
+	// Ready and Starting count the replicas that serve and those that soon will.
+	Ready, Starting Reading
+	// Partial says that some replicas did not report, so that Load is a lower bound.
+	Partial bool
+	// Wanted is the count in force: the last decision, or what an override made
+	// of it. It is missing before the first decision.
+	Wanted Reading
+}
