@@ -1,0 +1,84 @@
+package embedded
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// A request starts with its size, which does not count itself, and its kind.
+	requestSizeBytes = 4
+	requestKindBytes = 2
+	minRequestBytes  = 10        // kind, version, correlation id, empty client id
+	maxRequestBytes  = 100 << 20 // as in Apache Kafka
+
+	acceptRetryDelay = 250 * time.Millisecond
+)
+
+var errNotKafka = errors.New("not a Kafka request")
+
+// kafkaListener stands between kfake and the network. Left alone, kfake stops
+// listening at the first failed accept, panics on an unknown kind of request,
+// and takes a browser's "GET " for the size of a 1.2 GB one.
+type kafkaListener struct {
+	net.Listener
+	beforeProduce func(bytes int64)
+	log           *slog.Logger
+}
+
+func (l *kafkaListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err == nil {
+			return &kafkaConn{Conn: conn, listener: l, in: bufio.NewReader(conn)}, nil
+		}
+		if errors.Is(err, net.ErrClosed) {
+			return nil, err
+		}
+		l.log.Warn("cannot accept a client; trying again", "error", err)
+		time.Sleep(acceptRetryDelay)
+	}
+}
+
+// kafkaConn looks at the start of each request before kfake reads it.
+type kafkaConn struct {
+	net.Conn
+	listener *kafkaListener
+	in       *bufio.Reader
+	unread   int // bytes left of the current request
+}
+
+func (c *kafkaConn) Read(p []byte) (int, error) {
+	if c.unread == 0 {
+		if err := c.admitRequest(); err != nil {
+			return 0, err
+		}
+	}
+	n, err := c.in.Read(p[:min(len(p), c.unread)])
+	c.unread -= n
+	return n, err
+}
+
+func (c *kafkaConn) admitRequest() error {
+	header, err := c.in.Peek(requestSizeBytes + requestKindBytes)
+	if err != nil {
+		return err
+	}
+	size := binary.BigEndian.Uint32(header)
+	kind := int16(binary.BigEndian.Uint16(header[requestSizeBytes:]))
+	if size < minRequestBytes || size > maxRequestBytes || kmsg.RequestForKey(kind) == nil {
+		c.listener.log.Warn("closing a connection that does not speak plain Kafka", "client", c.RemoteAddr().String())
+		return errNotKafka
+	}
+	if kind == kmsg.Produce.Int16() {
+		c.listener.beforeProduce(int64(size))
+	}
+	c.unread = requestSizeBytes + int(size)
+	return nil
+}

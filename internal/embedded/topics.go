@@ -1,0 +1,69 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+const segmentBytesKey = "segment.bytes"
+
+// ensureTopics creates the missing topics, and sizes each one's segments for
+// the current cap.
+func ensureTopics(cluster *kfake.Cluster, topics []Topic, limits budget, log *slog.Logger) error {
+	for _, topic := range topics {
+		if err := ensureTopic(cluster, topic, limits, log); err != nil {
+			return fmt.Errorf("topic %q: %w", topic.Name, err)
+		}
+	}
+	return nil
+}
+
+func ensureTopic(cluster *kfake.Cluster, topic Topic, limits budget, log *slog.Logger) error {
+	segmentBytes := func(partitions int) string {
+		share := limits.shares(nil)[topic.Name] / float64(partitions)
+		return strconv.FormatInt(limits.allowance(share).segmentBytes(), 10)
+	}
+	existing := cluster.TopicInfo(topic.Name)
+	if existing == nil {
+		return cluster.CreateTopic(topic.Name, int32(topic.Partitions), map[string]string{segmentBytesKey: segmentBytes(topic.Partitions)})
+	}
+	partitions := len(cluster.PartitionInfos(topic.Name))
+	if partitions != topic.Partitions {
+		log.Warn("the topic keeps the partitions that it was created with", "topic", topic.Name, "has", partitions, "configured", topic.Partitions)
+	}
+	want := segmentBytes(partitions)
+	if have := existing.Configs[segmentBytesKey]; have != nil && *have == want {
+		return nil
+	}
+	return setTopicConfig(cluster.ListenAddrs()[0], topic.Name, segmentBytesKey, want)
+}
+
+// setTopicConfig goes through the protocol, as kfake has no call for it.
+func setTopicConfig(addr, topic, key, value string) error {
+	transport := &kafka.Transport{}
+	defer transport.CloseIdleConnections()
+	client := kafka.Client{Addr: kafka.TCP(addr), Transport: transport, Timeout: time.Minute}
+	response, err := client.IncrementalAlterConfigs(context.Background(), &kafka.IncrementalAlterConfigsRequest{
+		Resources: []kafka.IncrementalAlterConfigsRequestResource{{
+			ResourceType: kafka.ResourceTypeTopic,
+			ResourceName: topic,
+			Configs:      []kafka.IncrementalAlterConfigsRequestConfig{{Name: key, Value: value, ConfigOperation: kafka.ConfigOperationSet}},
+		}},
+	})
+	if err == nil {
+		for _, resource := range response.Resources {
+			err = errors.Join(err, resource.Error)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("set %s: %w", key, err)
+	}
+	return nil
+}
