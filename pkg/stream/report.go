@@ -8,6 +8,9 @@ type Report struct {
 	Time   time.Time `json:"time"`
 	Result *Result   `json:"result,omitempty"`
 	Actual Actual    `json:"actual,omitzero"`
+	// Until is how long Actual holds if no other report follows. Only an actuator
+	// that watches its replicas sets it; otherwise Actual holds for one interval.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // An Outcome is how a command ended.
@@ -16,7 +19,8 @@ type Outcome string
 // The outcomes of a command.
 const (
 	Applied Outcome = "applied"
-	// Failed means that the target's system did not take the command before it expired.
+	// Failed means that the target's system did not take the command. The actuator
+	// tries again until the command expires, unless the error is final.
 	Failed Outcome = "failed"
 	// Refused means that the actuator did not try: the command was stale or not its own.
 	Refused Outcome = "refused"

@@ -1,0 +1,69 @@
+package stream
+
+import "time"
+
+// A Decision is what an owner made of one interval, and why.
+type Decision struct {
+	// ID derives from the owner and the offset of the event that caused the
+	// decision, so one that is made again after a crash has the same ID.
+	ID     string    `json:"id"`
+	Time   time.Time `json:"time"`
+	Target string    `json:"target"`
+	Mode   Mode      `json:"mode"`
+	Action Action    `json:"action"`
+	// Previous and Replicas are the counts wanted before and from now on.
+	// They include replicas that are still starting.
+	Previous int `json:"previous"`
+	Replicas int `json:"replicas"`
+	// Undecided says that the present count is not known and that the needed one
+	// cannot be worked out. Replicas is then the minimum, and is not acted on.
+	Undecided bool `json:"undecided,omitempty"`
+	// Removed says that the target has left the config. It is its last decision.
+	Removed bool `json:"removed,omitempty"`
+	// Reason is the decision in one sentence.
+	Reason string `json:"reason"`
+	// Next is when the following decision is due.
+	Next time.Time `json:"next,omitzero"`
+
+	Observed Observation `json:"observed,omitzero"`
+	Forecast *Forecast   `json:"forecast,omitempty"`
+	// BudgetLeft is the unspent share of the error budget; negative when overspent.
+	BudgetLeft *Value    `json:"budget_left,omitempty"`
+	Model      Model     `json:"model,omitzero"`
+	Totals     Totals    `json:"totals,omitzero"`
+	Warnings   []Warning `json:"warnings,omitempty"`
+}
+
+// A Forecast is the load expected one start-up time ahead, at its 10, 50 and 90% quantiles.
+type Forecast struct {
+	HorizonSeconds Value `json:"horizon_seconds"`
+	Low            Value `json:"low"`
+	Median         Value `json:"median"`
+	High           Value `json:"high"`
+}
+
+// A Model is what has been learned about one replica. A zero field is not known yet.
+type Model struct {
+	// Capacity is the load at which a replica is full.
+	Capacity       Value `json:"capacity,omitempty"`
+	Concurrency    Value `json:"concurrency,omitempty"`
+	StartupSeconds Value `json:"startup_seconds,omitempty"`
+}
+
+// Totals count what has happened to a target since it was made.
+type Totals struct {
+	// Samples counts samples and observations. Of their values, Rejected could
+	// not be true, and Dropped came too late or too many to be used.
+	Samples  int64 `json:"samples"`
+	Rejected int64 `json:"rejected"`
+	Dropped  int64 `json:"dropped"`
+	// Commands counts those sent, and Applied those that an actuator confirmed.
+	Commands int64 `json:"commands"`
+	Applied  int64 `json:"applied"`
+}
+
+// A Warning names a degraded state, by a stable code and in a sentence for the operator.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}

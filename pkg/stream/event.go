@@ -1,0 +1,84 @@
+// Package stream defines what travels between Headroom's roles: the events of
+// the log, the decisions made from them, and the commands sent to actuators.
+// It does no I/O; the transports are in its subpackages.
+package stream
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Version is the version of the event format that this package writes. New
+// fields and kinds of event do not raise it, since readers skip what they do not know.
+const Version = 1
+
+// An Owner names a state machine that reads only its own events, as "kind/name".
+// It is the key of those events in the log.
+type Owner string
+
+const targetPrefix = "target/"
+
+// TargetOwner returns the owner that is the target called name.
+func TargetOwner(name string) Owner { return Owner(targetPrefix + name) }
+
+// Name returns the owner's name without its kind.
+func (o Owner) Name() string {
+	_, name, _ := strings.Cut(string(o), "/")
+	return name
+}
+
+// An Event is one record of the log. Exactly one field after Owner is set.
+type Event struct {
+	// Owner is empty for a Tick or a Claim, which address a whole partition.
+	Owner Owner `json:"owner,omitempty"`
+
+	Tick        *Tick        `json:"tick,omitempty"`
+	Claim       *Claim       `json:"claim,omitempty"`
+	Spec        *Spec        `json:"spec,omitempty"`
+	Observation *Observation `json:"observation,omitempty"`
+	Samples     []Sample     `json:"samples,omitempty"`
+	Report      *Report      `json:"report,omitempty"`
+	Decision    *Decision    `json:"decision,omitempty"`
+}
+
+// A Tick moves a partition's clock. Nothing else does.
+type Tick struct {
+	Epoch int64     `json:"epoch"`
+	Time  time.Time `json:"time"`
+}
+
+// A Claim says that a controller has taken over a partition. The ticks of
+// lower epochs that follow it are ignored.
+type Claim struct {
+	Epoch      int64  `json:"epoch"`
+	Controller string `json:"controller"`
+	// Core and Platform say what decides from here on. Replay is exact only on the same ones.
+	Core     string `json:"core"`
+	Platform string `json:"platform"`
+	// Gap says what the controller could not read again when it took over, if anything.
+	Gap string `json:"gap,omitempty"`
+}
+
+type versioned struct {
+	Version int `json:"v"`
+	Event
+}
+
+// EncodeEvent writes e as one line of JSON, with the format's version.
+func EncodeEvent(e Event) ([]byte, error) {
+	return json.Marshal(versioned{Version, e})
+}
+
+// DecodeEvent reads what EncodeEvent wrote, in this or an earlier version.
+func DecodeEvent(data []byte) (Event, error) {
+	var v versioned
+	if err := json.Unmarshal(data, &v); err != nil {
+		return Event{}, fmt.Errorf("not a Headroom event: %w", err)
+	}
+	if v.Version < 1 || v.Version > Version {
+		return Event{}, fmt.Errorf("the event has format version %d, and this build reads 1 to %d", v.Version, Version)
+	}
+	return v.Event, nil
+}

@@ -1,0 +1,130 @@
+package natsbus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const (
+	epochPrefix = "epoch."
+	leasePrefix = "lease."
+	specPrefix  = "spec."
+)
+
+func (b *Bus) state(ctx context.Context) (jetstream.KeyValue, error) {
+	name := b.cfg.StateBucket
+	return obtain(b, "bucket "+name, jetstream.ErrBucketNotFound,
+		func() (jetstream.KeyValue, error) { return b.js.KeyValue(ctx, name) },
+		func() (jetstream.KeyValue, error) {
+			return b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, Replicas: b.cfg.Replicas})
+		})
+}
+
+// NextEpoch takes, by compare-and-set, an epoch for a partition that is at
+// least floor and higher than any taken before. It fails if another caller got there first.
+func (b *Bus) NextEpoch(ctx context.Context, partition int, floor int64) (int64, error) {
+	kv, err := b.state(ctx)
+	if err != nil {
+		return 0, err
+	}
+	key, epoch := epochPrefix+strconv.Itoa(partition), floor
+	entry, err := kv.Get(ctx, key)
+	switch {
+	case errors.Is(err, jetstream.ErrKeyNotFound):
+		_, err = kv.Create(ctx, key, strconv.AppendInt(nil, epoch, 10))
+	case err == nil:
+		last, _ := strconv.ParseInt(string(entry.Value()), 10, 64) // a damaged value leaves the floor
+		epoch = max(epoch, last+1)
+		_, err = kv.Update(ctx, key, strconv.AppendInt(nil, epoch, 10), entry.Revision())
+	}
+	if err != nil {
+		return 0, fmt.Errorf("take an epoch for partition %d: %w", partition, err)
+	}
+	return epoch, nil
+}
+
+// PutSpecs stores each spec event as its owner's latest.
+func (b *Bus) PutSpecs(ctx context.Context, specs ...stream.Event) error {
+	kv, err := b.state(ctx)
+	if err != nil {
+		return err
+	}
+	for _, e := range specs {
+		data, err := stream.EncodeEvent(e)
+		if err == nil {
+			_, err = kv.Put(ctx, specPrefix+Token(string(e.Owner)), data)
+		}
+		if err != nil {
+			return fmt.Errorf("store the spec of %s: %w", e.Owner, err)
+		}
+	}
+	return nil
+}
+
+// Specs returns every owner's latest spec event, removals included.
+func (b *Bus) Specs(ctx context.Context) ([]stream.Event, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	var all []stream.Event
+	loaded := false
+	err := b.WatchSpecs(ctx, func(specs []stream.Event) {
+		if !loaded {
+			all, loaded = specs, true
+			cancel()
+		}
+	})
+	if !loaded {
+		return nil, err
+	}
+	return all, nil
+}
+
+// WatchSpecs calls changed with every owner's latest spec event, and then with
+// those that change, until ctx ends or the watch breaks. It breaks on a
+// reconnection, since the server may have come back with other data.
+func (b *Bus) WatchSpecs(ctx context.Context, changed func([]stream.Event)) error {
+	reconnects := b.conn.Stats().Reconnects
+	kv, err := b.state(ctx)
+	if err != nil {
+		return err
+	}
+	watch, err := kv.Watch(ctx, specPrefix+">", jetstream.IgnoreDeletes())
+	if err != nil {
+		return fmt.Errorf("watch the specs: %w", err)
+	}
+	defer func() { _ = watch.Stop() }() // it has stopped already when ctx has ended
+	check := time.NewTicker(time.Second)
+	defer check.Stop()
+
+	var specs []stream.Event
+	for loaded := false; ; {
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("watch the specs: %w", ctx.Err())
+		case <-check.C:
+			if b.conn.Stats().Reconnects != reconnects {
+				return errors.New("watch the specs: the connection to NATS was interrupted")
+			}
+		case entry, open := <-watch.Updates():
+			if !open {
+				return errors.New("watch the specs: the watch was closed")
+			}
+			if entry == nil { // marks the end of what was stored before the watch
+				loaded = true
+			} else if e, err := stream.DecodeEvent(entry.Value()); err == nil && e.Spec != nil {
+				specs = append(specs, e)
+			}
+			if loaded && len(watch.Updates()) == 0 {
+				changed(specs)
+				specs = nil
+			}
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package stream
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+)
+
+// A Value is a measured number. Unlike a float64 it survives JSON when it is
+// NaN or infinite, as a string, so that the log holds what was really sent.
+type Value float64
+
+// MarshalJSON implements json.Marshaler.
+func (v Value) MarshalJSON() ([]byte, error) {
+	f := float64(v)
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return fmt.Appendf(nil, `"%v"`, f), nil
+	}
+	if size := math.Abs(f); size == 0 || size >= 1e-6 && size < 1e21 {
+		return strconv.AppendFloat(nil, f, 'f', -1, 64), nil
+	}
+	return strconv.AppendFloat(nil, f, 'e', -1, 64), nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler. It takes a number, bare or in quotes.
+func (v *Value) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	f, err := strconv.ParseFloat(string(bytes.Trim(data, `"`)), 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return fmt.Errorf("%.40s is not a number", data)
+	}
+	*v = Value(f)
+	return nil
+}
+
+// An Observation describes a target in the interval that ends at Time. A nil field was not measured.
+type Observation struct {
+	Time time.Time `json:"time"`
+	// Load is arrivals a second.
+	Load *Value `json:"load,omitempty"`
+	// Utilization is the busy share of the ready replicas.
+	Utilization *Value `json:"utilization,omitempty"`
+	// Latency is the mean response time in seconds.
+	Latency *Value `json:"latency,omitempty"`
+	// Late is the share of requests slower than the SLO allows.
+	Late *Value `json:"late,omitempty"`
+	// Errors is the share of requests that failed.
+	Errors *Value `json:"errors,omitempty"`
+	// Ready and Starting count the replicas that serve and those that soon will.
+	Ready    *Value `json:"ready,omitempty"`
+	Starting *Value `json:"starting,omitempty"`
+}
+
+// A Sample is one raw value of one series that a signal selects.
+type Sample struct {
+	Signal SignalName `json:"signal"`
+	// Series is a hash of the series' name and labels.
+	Series uint64 `json:"series,string"`
+	// Time is in milliseconds since the Unix epoch.
+	Time int64 `json:"t"`
+	// Value is a gauge's reading, a counter's total or a histogram's count.
+	Value *Value `json:"value,omitempty"`
+	// Sum and Buckets belong to a histogram, whose parts may come in separate
+	// samples of the same time. Only the buckets around the SLO are kept.
+	Sum     *Value   `json:"sum,omitempty"`
+	Buckets []Bucket `json:"buckets,omitempty"`
+	// Ended says that the series is gone, and has no value.
+	Ended bool `json:"ended,omitempty"`
+}
+
+// A Bucket counts all of a histogram's events that were no larger than Bound.
+type Bucket struct {
+	Bound Value `json:"le"`
+	Count Value `json:"count"`
+}
