@@ -14,20 +14,23 @@ import (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+// lastRunFiles describe the clients of the last run, and are dropped. Restored
+// group members would hold their partitions until their sessions ran out. The
+// ids of idempotent producers never expire, and an unknown one is accepted.
+var lastRunFiles = []string{"session_state.json", "pids.log", "seq_windows.json"}
+
 // recoverLog readies kfake's files for loading, whether or not the last run
 // ended cleanly. It knows the formats of the pinned kfake; the tests fail if
 // an upgrade changes them.
 func recoverLog(dir string, log *slog.Logger) error {
-	// The members of consumer groups lived in the last process. Restored, they
-	// would hold their partitions until their sessions ran out.
-	if err := os.Remove(filepath.Join(dir, "session_state.json")); ignoreMissing(err) != nil {
-		return err
-	}
-	// kfake appends after a torn entry, and never reads past it again.
-	for _, name := range []string{"groups.log", "pids.log"} {
-		if _, err := cutTornTail(filepath.Join(dir, name), stateEntryLength, log); ignoreMissing(err) != nil {
+	for _, name := range lastRunFiles {
+		if err := os.Remove(filepath.Join(dir, name)); ignoreMissing(err) != nil {
 			return err
 		}
+	}
+	// kfake would append commits after a torn one, and never read past it again.
+	if _, err := cutTornTail(filepath.Join(dir, "groups.log"), stateEntryLength, log); ignoreMissing(err) != nil {
+		return err
 	}
 	partitions, err := listPartitions(dir)
 	if err != nil {
@@ -131,7 +134,7 @@ func batchLength(data []byte) int {
 	return checkedLength(data, bodyAt, end, binary.BigEndian.Uint32(data[checksumAt:]))
 }
 
-// stateEntryLength measures an entry of kfake's state logs: the body's length
+// stateEntryLength measures an entry of kfake's groups.log: the body's length
 // (4 bytes), its checksum (4), then the body.
 func stateEntryLength(data []byte) int {
 	const checksumAt, bodyAt = 4, 8

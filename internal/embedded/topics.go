@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -13,6 +14,10 @@ import (
 )
 
 const segmentBytesKey = "segment.bytes"
+
+// legalTopicName is Kafka's rule, which kfake does not check, with room left in
+// a folder's name for the partition.
+var legalTopicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,240}$`)
 
 // ensureTopics creates the missing topics, and sizes each one's segments for
 // the current cap.
@@ -26,6 +31,9 @@ func ensureTopics(cluster *kfake.Cluster, topics []Topic, limits budget, log *sl
 }
 
 func ensureTopic(cluster *kfake.Cluster, topic Topic, limits budget, log *slog.Logger) error {
+	if !legalTopicName.MatchString(topic.Name) {
+		return errors.New("a name has up to 240 letters, digits, dots, hyphens and underscores")
+	}
 	segmentBytes := func(partitions int) string {
 		share := limits.shares(nil)[topic.Name] / float64(partitions)
 		return strconv.FormatInt(limits.allowance(share).segmentBytes(), 10)
