@@ -73,7 +73,7 @@ func TestDecodeRefuses(t *testing.T) {
 		"labels: {a: 1, a: 2}": `f:1: the key "a" appears twice`,
 		"- name: a":            `f:1: expected keys and values, as in {name: …}, but found a list`,
 		"replicas: 3":          `f:1: replicas: expected keys and values, as in {min: …}, but found "3"`,
-		"name: [::1]":          `f:1: name: expected text, but found a list; text that starts with a bracket`,
+		"name: [a]":            `f:1: name: expected text, but found a list; text that starts with a bracket`,
 		"port:\n  a: 1":        `f:1: port: expected a whole number, but found keys and values`,
 		"args: run":            `f:1: args: expected a list, but found "run"; put the items in brackets`,
 		"steps:\n  min: 1":     `f:1: steps: expected a list, but found keys and values; start each item with "- "`,

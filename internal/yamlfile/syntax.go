@@ -68,13 +68,14 @@ const bracketComplaint = "did not find expected ',' or"
 var (
 	quotedOrComment = regexp.MustCompile(`"(\\.|[^"\\])*"|'[^']*'|(^|\s)#.*`)
 	tabbedIndent    = regexp.MustCompile(`^[ -]*\t`)
+	bareIPv6        = regexp.MustCompile(`\[[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*\]`)
 	equalsForColon  = regexp.MustCompile(`^[\w-]+\s*=`)
 )
 
 // lineMistake looks for a common slip on a line that the parser refused.
 func lineMistake(line, complaint string) string {
 	if tabbedIndent.MatchString(line) {
-		return "the line is indented with a tab; YAML allows only spaces"
+		return tabbed
 	}
 	bare := quotedOrComment.ReplaceAllString(line, `""`)
 	if cause := pastedCharacter(bare); cause != "" {
@@ -82,6 +83,9 @@ func lineMistake(line, complaint string) string {
 	}
 	if strings.Contains(complaint, bracketComplaint) && strings.Contains(bare, "${") {
 		return `between { } or [ ], a value with a variable needs quotes, as in "${NAME}"`
+	}
+	if bareIPv6.MatchString(bare) {
+		return `an address in brackets needs quotes, as in "[::1]:8080"`
 	}
 	content := strings.TrimSpace(strings.TrimLeft(line, " -"))
 	if gluedKey.MatchString(content) && !strings.Contains(complaint, bracketComplaint) {
@@ -94,7 +98,11 @@ func lineMistake(line, complaint string) string {
 	return ""
 }
 
-const misaligned = "this line does not fit with those above; check its indentation, and that nothing follows a closing quote or bracket"
+const (
+	misaligned = "this line does not fit with those above; check its indentation, and that nothing follows a closing quote or bracket"
+	tabbed     = "the line is indented with a tab; YAML allows only spaces"
+	badEscape  = `a backslash between double quotes starts an escape; write \\, or use single quotes`
+)
 
 // plainCauses rewords the parser's complaints. The first match counts.
 var plainCauses = []struct{ complaint, cause string }{
@@ -109,12 +117,12 @@ var plainCauses = []struct{ complaint, cause string }{
 	{"block sequence entries are not allowed", "a list item must start its own line; put a lone - in quotes"},
 	{"found unexpected end of stream", "a quote is not closed"},
 	{"found unexpected document indicator", "a quote is not closed"},
-	{"escape", `a backslash between double quotes starts an escape; write \\, or use single quotes`},
-	{"hexdecimal number", `a backslash between double quotes starts an escape; write \\, or use single quotes`},
+	{"escape", badEscape},
+	{"hexdecimal number", badEscape},
 	{"cannot start any token", "a value that starts with @, ` or % needs quotes"},
 	{"alphabetic or numeric character", "a value that starts with * or & needs quotes"},
 	{"did not find expected comment or line break", "a value that starts with > or | needs quotes"},
-	{"tab character", "the line is indented with a tab; YAML allows only spaces"},
+	{"tab character", tabbed},
 	{"UTF-8", "the text is not UTF-8; save the file as UTF-8"},
 	{"invalid Unicode character", "the text is not UTF-8; save the file as UTF-8"},
 	{"control characters", "there is a control character; save the file as plain UTF-8 text"},
