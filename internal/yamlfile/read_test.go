@@ -56,6 +56,7 @@ func TestSyntaxErrors(t *testing.T) {
 		{"a: 1\nb: caf\xe9 noir", 2, "the text is not UTF-8"},
 		{"a: 1\nb: \x00", 2, "there is a control character"},
 		{"a: [::1]:80", 1, "an address in brackets needs quotes"},
+		{"```yaml\na: 1\n```", 1, "the ``` lines of a Markdown block"},
 		{"a: @daily", 1, "a value that starts with @"},
 		{"a: */5 * * * *", 1, "a value that starts with * or &"},
 		{"a: >=5", 1, "a value that starts with > or |"},

@@ -92,6 +92,9 @@ func lineMistake(line, complaint string) string {
 		key, _, _ := strings.Cut(content, ":")
 		return "the key " + quote(key) + " needs a space after the colon"
 	}
+	if strings.HasPrefix(content, "```") {
+		return "the ``` lines of a Markdown block were copied too; remove them"
+	}
 	if equalsForColon.MatchString(content) {
 		return "write key: value, with a colon instead of ="
 	}
