@@ -26,3 +26,24 @@ type Config struct {
 	// the work of another autoscaler.
 	Shadow bool
 }
+
+// withDefaults replaces what is unset or impossible.
+func (c Config) withDefaults() Config {
+	c.Interval = max(c.Interval, time.Second)
+	c.Startup = max(c.Startup, 0)
+	if !(c.Objective > 0 && c.Objective < 1) {
+		c.Objective = 0.99
+	}
+	if !(c.Capacity > 0 && c.Capacity <= maxLoad) {
+		c.Capacity = 0
+	}
+	if c.Max <= 0 {
+		c.Max = maxReplicas
+	}
+	c.Min = max(c.Min, 1)
+	c.Max = max(c.Max, c.Min)
+	return c
+}
+
+// allowance is the share of requests that may be late.
+func (c *Config) allowance() float64 { return 1 - c.Objective }

@@ -1,0 +1,169 @@
+package forecast
+
+import "math"
+
+const (
+	levelInputs = 6
+	inputCount  = levelInputs + 3*patternCount
+	clueCount   = 9
+	// trialCount is the number of forecasts that a lead has waiting for their outcome.
+	trialCount = 8
+
+	// A lead remembers leadMemory seconds, and at least leadTrials outcomes.
+	leadMemory = 7 * day
+	leadTrials = 500
+	// firstError is the relative error of the root that is assumed before any is seen.
+	firstError = 0.05
+	// An error beyond outlierScales times the expected one counts as if it were that large.
+	outlierScales = 2
+	// maxSurprise does the same for the model of the error's size.
+	maxSurprise = 10
+	// The weights, in samples, of the beliefs that the series stays where it is
+	// and that its errors keep their size.
+	centreRidge = 20
+	scaleRidge  = 20
+)
+
+// A lead forecasts one horizon. One regression gives the centre, a second the size
+// of the error, and a histogram the shape of errors divided by that size.
+type lead struct {
+	CentreGram    [inputCount * (inputCount + 1) / 2]float32
+	CentreMoments [inputCount]float32
+	CentreWeights [inputCount]float32
+	ScaleGram     [clueCount * (clueCount + 1) / 2]float32
+	ScaleMoments  [clueCount]float32
+	ScaleWeights  [clueCount]float32
+	// UsualError and RecentError are mean absolute errors, over days and over a few horizons.
+	UsualError, RecentError float64
+	Outcomes                float64
+	Errors                  histogram
+
+	Trials        [trialCount]trial // a ring
+	Oldest, Count uint8
+	LastTrial     float64
+}
+
+// A trial is a forecast that waits for its outcome.
+type trial struct {
+	Made                 float64
+	Inputs               [inputCount]float32
+	Clues                [clueCount]float32
+	Base, Centre         float32
+	Scale, ScaleExponent float32
+}
+
+type prediction struct {
+	centre, scale float64
+	trial         trial
+}
+
+// predict forecasts the moment of which the profiles expect then. own is the index
+// of the memory that is near the lead's horizon.
+func (l *lead) predict(r *recent, s *seasons, then outlook, own int) prediction {
+	var t trial
+	base := r.Levels[0]
+	from := max(0, min(own-2, memoryCount-levelInputs))
+	previous := base
+	for i := range levelInputs {
+		level := r.Levels[min(from+i+1, memoryCount-1)]
+		t.Inputs[i], previous = float32(previous-level), level
+	}
+	short, long := max(own, 1), min(own+2, memoryCount-1)
+	for i := range patternCount {
+		if p := &s.Profiles[i]; p.PastKnown && then[i].known {
+			inputs := t.Inputs[levelInputs+3*i:]
+			inputs[0] = float32(then[i].mean - p.Past[0])
+			inputs[1] = float32(p.Past[0] - p.Past[short])
+			inputs[2] = float32(p.Past[short] - p.Past[long])
+		}
+	}
+	centre := max(0, base+dot(l.CentreWeights[:], t.Inputs[:]))
+
+	least := resolution*base + tiny
+	usual := l.UsualError + least
+	if l.Outcomes == 0 {
+		usual += firstError * base
+	}
+	roughness := r.Roughness[dayAgo] + least
+	t.Clues = [clueCount]float32{
+		1,
+		logRatio(l.RecentError+least, usual),
+		logRatio(r.Roughness[minutesAgo]+least, roughness),
+		logRatio(r.Roughness[hourAgo]+least, roughness),
+		logRatio(centre, r.Levels[dayAgo]+tiny),
+		logRatio(math.Abs(base-r.Levels[long])+usual, 2*usual),
+	}
+	if then[rough].known {
+		t.Clues[6] = logRatio(then[rough].mean+least, roughness)
+	}
+	for i, profile := range [...]int{cyclic, minutes} {
+		if miss := s.Profiles[profile].Miss; then[profile].miss > 0 {
+			t.Clues[7+i] = logRatio(then[profile].miss+least, miss+least)
+		}
+	}
+	const maxExponent = 3
+	exponent := clamp(dot(l.ScaleWeights[:], t.Clues[:]), -maxExponent, maxExponent)
+	scale := usual * math.Exp(exponent)
+	t.Base, t.Centre, t.Scale, t.ScaleExponent = float32(base), float32(centre), float32(scale), float32(exponent)
+	return prediction{centre, scale, t}
+}
+
+// logRatio is about ln(x/usual), but stays moderate when x is 0 or huge.
+func logRatio(x, usual float64) float32 {
+	const cushion, most = 0.2, 20
+	return float32(math.Log(min((x/usual+cushion)/(1+cushion), most)))
+}
+
+func (l *lead) wantsTrial(now, horizon float64) bool {
+	return l.Count < trialCount && now-l.LastTrial >= horizon/trialCount
+}
+
+func (l *lead) addTrial(now float64, p prediction) {
+	p.trial.Made, l.LastTrial = now, now
+	l.Trials[(l.Oldest+l.Count)%trialCount] = p.trial
+	l.Count++
+}
+
+// settle closes the trials that are due. One whose moment fell in a gap teaches nothing.
+func (l *lead) settle(now, root, step, horizon float64, learn bool) {
+	for l.Count > 0 {
+		t := &l.Trials[l.Oldest%trialCount]
+		overdue := now - t.Made - horizon
+		if overdue < -step/2 {
+			return
+		}
+		if learn && overdue <= max(step, horizon/trialCount) {
+			l.learn(t, root, max(step, horizon/trialCount), horizon)
+		}
+		l.Oldest, l.Count = (l.Oldest+1)%trialCount, l.Count-1
+	}
+}
+
+func (l *lead) learn(t *trial, root, spacing, horizon float64) {
+	miss := root - float64(t.Centre)
+	// A forecast made at zero load has next to no scale; the outcome gives it one.
+	scale := max(float64(t.Scale), resolution*root)
+	surprise := math.Abs(miss) / scale
+	fade := min(spacing/leadMemory, 1.0/leadTrials)
+
+	if l.Outcomes == 0 {
+		l.UsualError, l.RecentError = scale, scale
+	}
+	l.Outcomes++
+	size := min(surprise, maxSurprise) * scale
+	l.UsualError += max(3*fade, 1/(l.Outcomes+2)) * (size - l.UsualError)
+	l.RecentError += spacing / (spacing + 4*horizon + 8*spacing) * (size - l.RecentError)
+	l.Errors.add(miss/scale, max(fade, 1/(l.Outcomes+priorOutcomes)))
+
+	// Forecasts that overlap tell less than their number suggests.
+	overlap := float32(max(1, horizon/spacing/2))
+	unit := max(scale, l.UsualError)
+	weight := outlierScales / max(surprise, outlierScales) / (unit * scale)
+	if t.Base > 0 || root > 0 {
+		centre := regression{l.CentreGram[:], l.CentreMoments[:], l.CentreWeights[:]}
+		centre.learn(t.Inputs[:], float32(root)-t.Base, float32(weight), float32(1-fade), centreRidge*overlap)
+	}
+	// One step of a gamma regression with a log link.
+	sizes := regression{l.ScaleGram[:], l.ScaleMoments[:], l.ScaleWeights[:]}
+	sizes.learn(t.Clues[:], t.ScaleExponent+float32(min(surprise, maxSurprise)-1), 1, float32(1-fade), scaleRidge*overlap)
+}

@@ -1,0 +1,71 @@
+package policy
+
+const (
+	day = 24 * 60 * 60
+	// budgetWindow is the span over which the error budget is reported and steered.
+	budgetWindow = 7 * day
+)
+
+// budget keeps the account of late and failed requests.
+type budget struct {
+	// Requests, Bad and Span are sums that fade over budgetWindow.
+	Requests, Bad, Span float64
+	// Debt is the number of late requests beyond the aim, and negative for savings.
+	// It leaves out those that more replicas would not have saved.
+	Debt float64
+	// Burn is the share of bad requests in the last few hundred intervals.
+	Burn float64
+}
+
+var (
+	aim     = float64(0.88)
+	repay   = float64(3) * day
+	savings = float64(0.7) * day
+	debts   = float64(3) * day
+)
+
+func (b *budget) spend(s *step, cfg *Config, curable bool) {
+	late, measured := s.lateShare(cfg)
+	if !measured {
+		if cfg.Shadow {
+			return
+		}
+		late = s.predicted
+	}
+	requests, bad := s.load*s.elapsed, min(1, late+s.Errors.Value)
+	keep := 1 - s.elapsed/(s.elapsed+budgetWindow)
+	b.Requests = keep*b.Requests + requests
+	b.Bad = keep*b.Bad + bad*requests
+	b.Span = keep*b.Span + s.elapsed
+	const burnGain = 1.0 / 240
+	b.Burn += burnGain * (bad - b.Burn)
+
+	// In shadow mode the lateness is another autoscaler's, and at the limits no margin would have helped.
+	if curable && !cfg.Shadow && s.ready < float64(cfg.Max) {
+		rate := b.allowedRate(cfg)
+		b.Debt = clamp(b.Debt+(bad-aim*cfg.allowance())*requests, -savings*rate, debts*rate)
+	}
+}
+
+// allowedRate is the number of requests a second that may be late.
+func (b *budget) allowedRate(cfg *Config) float64 { return cfg.allowance() * b.Requests / b.Span }
+
+// goal is the share of requests that may be late from now on.
+func (b *budget) goal(cfg *Config) float64 {
+	if b.Requests == 0 {
+		return aim * cfg.allowance()
+	}
+	return cfg.allowance() * max(aim-b.Debt/(repay*b.allowedRate(cfg)), leastGoal)
+}
+
+var leastGoal = float64(0.3)
+
+func (b *budget) left(cfg *Config) Reading {
+	if b.Requests == 0 {
+		return Reading{}
+	}
+	return Known(1 - b.Bad/(b.Requests*cfg.allowance()))
+}
+
+// burning says that recent lateness would use a week's budget in under a day.
+func (b *budget) burning(cfg *Config) bool { return b.Burn > 10*cfg.allowance() }

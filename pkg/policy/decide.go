@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"fmt"
+	"math"
+)
+
+// settlingSteps and settlingHorizons must both pass before a new controller shrinks anything.
+const (
+	settlingSteps    = 10
+	settlingHorizons = 3
+)
+
+func (m *MPC) decide(s *step) Decision {
+	if !s.hasLoad || m.capacity() == 0 {
+		return m.hold(s)
+	}
+	st, cfg := &m.state, &m.cfg
+	p := m.plan(s)
+	if !s.failing && !s.Partial && !st.Outage.Active {
+		st.Ladder.serve(s, &p, cfg)
+	}
+	st.Ladder.decide(s, &p, cfg)
+	// The floor takes its part of the budget first, but cannot take it all.
+	goal := st.Budget.goal(cfg)
+	goal = max(goal-st.Lateness.Floor, goal/5)
+	needed := p.at(st.Ladder.caution(goal, cfg.allowance()))
+	st.Holding.Count = float64(s.current)
+	st.Holding.move(needed, s.elapsed, &p)
+
+	d := Decision{Replicas: int(min(st.Holding.Count, maxReplicas))}
+	if st.InRequests {
+		d.Outlook = Outlook{duration(p.horizon), p.final.Quantile(0.1), p.final.Quantile(0.5), p.final.Quantile(0.9)}
+	}
+	restraint := m.restrain(s, &d)
+	if limit := m.limit(s, &d); limit != "" {
+		restraint = limit
+	}
+	d.Reason = m.explain(s, &p, &d, int(min(math.Ceil(needed.replicas), maxReplicas)), restraint)
+	m.warn(s, &d)
+	return d
+}
+
+// hold decides without a plan: the load or the capacity is not known.
+func (m *MPC) hold(s *step) Decision {
+	d := Decision{Replicas: s.current, Undecided: s.current == 0}
+	var warning Warning
+	switch {
+	case d.Undecided:
+		d.Reason = "the present count is not known; send ready with load and utilization, or send load and state the capacity of a replica"
+		return d
+	case s.hasLoad && s.load == 0:
+		d.Reason = "holding, because there has been no load from which to learn what a replica can serve"
+	case s.hasLoad:
+		warning = Warning{"no-capacity", "what a replica can serve is not known; send utilization or latency, or state its capacity"}
+	default:
+		warning = Warning{"blind", "there is no usable reading of load or utilization"}
+		if m.state.Seen > 0 {
+			warning.Message = "there has been no usable reading of load or utilization for " + span(s.now-m.state.SeenAt)
+		}
+	}
+	if warning.Code != "" {
+		d.Reason, d.Warnings = "holding, because "+warning.Message, []Warning{warning}
+	}
+	if limit := m.limit(s, &d); limit != "" {
+		d.Reason += "; " + limit
+	}
+	return d
+}
+
+// restrain keeps replicas that the plan would give up but doubt says to keep, and says why.
+func (m *MPC) restrain(s *step, d *Decision) string {
+	st := &m.state
+	if st.Probe.Phase == probeTrying && d.Replicas < int(st.Probe.Replicas) {
+		d.Replicas = int(st.Probe.Replicas)
+		return fmt.Sprintf("%s of requests are late though replicas are not full, so trying whether more help", percent(st.Probe.Late))
+	}
+	if d.Replicas >= s.current {
+		return ""
+	}
+	var why string
+	switch {
+	case s.failing:
+		why = percent(s.Errors.Value) + " of requests fail, which can look like spare capacity"
+	case s.Partial:
+		why = "some replicas did not report, so the load may be higher"
+	case st.Outage.Active:
+		why = "traffic vanished " + span(s.now-st.Outage.Since) + " ago and may return at once; the hold ends in " +
+			span(st.Outage.Since+m.holdLimit()-s.now)
+	case st.Seen < settlingSteps || st.Seen*m.cfg.Interval.Seconds() < settlingHorizons*m.horizon():
+		why = "there is too little history yet"
+	case st.InRequests && !s.Load.Known && s.Utilization.Value >= saturated:
+		why = "the replicas are full"
+	default:
+		return ""
+	}
+	d.Replicas = s.current
+	return "not scaling in, because " + why
+}
+
+// limit applies the operator's bounds, and names the one that binds.
+func (m *MPC) limit(s *step, d *Decision) (why string) {
+	cfg, wanted := &m.cfg, d.Replicas
+	if most := s.current + cfg.MaxStepUp; cfg.MaxStepUp > 0 && s.current > 0 && d.Replicas > most {
+		d.Replicas, why = most, fmt.Sprintf("%d are wanted, but one step may add only %d", wanted, cfg.MaxStepUp)
+	}
+	if least := s.current - cfg.MaxStepDown; cfg.MaxStepDown > 0 && d.Replicas < least {
+		d.Replicas, why = least, fmt.Sprintf("%d would do, but one step may remove only %d", wanted, cfg.MaxStepDown)
+	}
+	if d.Replicas > cfg.Max {
+		d.Replicas, why = cfg.Max, fmt.Sprintf("%d are wanted, but the maximum is %d", wanted, cfg.Max)
+		d.Warnings = append(d.Warnings, Warning{"at-max", why})
+	}
+	if d.Replicas < cfg.Min {
+		d.Replicas, why = cfg.Min, fmt.Sprintf("the minimum is %d", cfg.Min)
+	}
+	return why
+}
+
+func (m *MPC) warn(s *step, d *Decision) {
+	st := &m.state
+	add := func(code, message string) { d.Warnings = append(d.Warnings, Warning{code, message}) }
+	if waited, overdue := st.Supply.overdue(s, m.horizon()); overdue {
+		add("not-arriving", fmt.Sprintf("only %.0f of %.0f replicas are ready after %s; check quotas, scheduling and readiness probes",
+			s.ready, st.Supply.Ordered, span(waited)))
+	}
+	if st.InRequests && !s.Load.Known {
+		add("no-load", "load has not been reported for "+span(s.now-st.SeenAt)+", so it is inferred from utilization")
+	}
+	switch {
+	case s.failing:
+		add("failing", percent(s.Errors.Value)+" of requests fail; learning and scale-in are suspended")
+	case st.Probe.Phase == probeFailed:
+		add("not-capacity", notCapacity)
+	case st.Budget.burning(&m.cfg):
+		add("budget-burning", fmt.Sprintf("%s of recent requests were late or failed, and the SLO allows %s",
+			percent(st.Budget.Burn), percent(m.cfg.allowance())))
+	}
+}

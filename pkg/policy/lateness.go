@@ -1,0 +1,83 @@
+package policy
+
+import "math"
+
+// lateness corrects the queueing model by measurement. It explains late requests
+// as a floor that no count removes, plus those of a queue that is somewhat busier
+// than it looks, plus those caught in a backlog.
+type lateness struct {
+	// Strain is the logarithm of the factor by which the queue is busier than it looks.
+	Strain float64
+	// Floor is the share of requests that are late at any utilisation.
+	Floor float64
+	// Backlog is the modelled queue beyond capacity, in seconds of the replicas' work.
+	Backlog float64
+	// Calm counts the intervals since there was one.
+	Calm    float64
+	Lessons float64
+}
+
+const (
+	leastStrain = -0.03
+	mostStrain  = 1.2
+	// Clients are assumed to give up after this many times the SLO's latency.
+	patienceInLimits = 4
+)
+
+// usable is the share of a replica's capacity at which the corrected queue is full.
+func (l *lateness) usable() float64 { return math.Exp(-l.Strain) }
+
+// overload advances a backlog by one interval, and returns the share of its
+// requests that met a backlog longer than half of limit.
+func overload(backlog *float64, utilization, elapsed, limit float64) float64 {
+	before := *backlog
+	*backlog = clamp(before+(utilization-1)*elapsed, 0, patienceInLimits*limit)
+	switch {
+	case utilization >= 1:
+		return 1
+	case before <= limit/2:
+		return 0
+	}
+	return min(1, (before-limit/2)/(1-utilization)/elapsed)
+}
+
+func (l *lateness) predict(s *step, q queue, capacity float64, cfg *Config) float64 {
+	utilization := s.load / (s.ready * capacity)
+	caught := overload(&l.Backlog, utilization, s.elapsed, cfg.Latency.Seconds())
+	l.Calm++
+	if caught > 0 {
+		l.Calm = 0
+	}
+	return min(1, l.Floor+max(caught, q.late(utilization/l.usable())))
+}
+
+// learn shares the gap between measured and predicted lateness among the floor and
+// the queue, by their parts in the prediction. The queue's part goes through the
+// inverse of the model, whose slope turns a ratio of lateness into one of utilisation.
+func (l *lateness) learn(s *step, q queue, capacity float64, cfg *Config) {
+	const (
+		// The gain falls from firstGain to lastGain as lessons accumulate.
+		firstGain, lastGain = 0.1, 0.01
+		// A lesson counts in full when it could have seen this many late requests.
+		enoughLate = 5
+		worstRatio = 20
+	)
+	if !s.Late.Known || l.Calm < 2 {
+		return
+	}
+	allowance := cfg.allowance()
+	queued := q.late(s.load / (s.ready * capacity * l.usable()))
+	expected := l.Floor + queued + allowance/2
+	weight := min(1, expected*s.load*s.elapsed/enoughLate)
+	l.Lessons += weight
+	gain := weight * max(lastGain, firstGain/(1+l.Lessons*firstGain/10))
+	gap := min(gain*(s.Late.Value-l.Floor-queued)/expected, gain*worstRatio/weight, 1)
+	if weight == 0 {
+		return
+	}
+
+	// A small part is granted to each cause, or one that is at 0 could never grow.
+	seed := allowance / 20
+	l.Floor = clamp(l.Floor+gap*(l.Floor+seed), 0, 1)
+	l.Strain = clamp(l.Strain+2*gap*(queued+seed)/expected/q.steepness(), leastStrain, mostStrain)
+}
