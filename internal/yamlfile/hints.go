@@ -6,13 +6,13 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/headroom-project/headroom/internal/suggest"
 )
 
 // unknownKey suggests the valid key that is nearest, or lists them all.
 func unknownKey(key string, valid []string) string {
 	cause := "unknown key " + quote(key)
-	if nearest := nearestKey(key, valid); nearest != "" {
+	if nearest := suggest.Nearest(key, valid); nearest != "" {
 		return fmt.Sprintf("%s; did you mean %q?", cause, nearest)
 	}
 	if len(valid) == 0 {
@@ -20,24 +20,6 @@ func unknownKey(key string, valid []string) string {
 	}
 	return cause + "; the keys here are " + strings.Join(valid, ", ")
 }
-
-func nearestKey(key string, valid []string) string {
-	// Without case and separators, maxStep and max-step equal max_step.
-	fold := func(s string) string { return strings.ToLower(separators.Replace(s)) }
-	folded := fold(key)
-	// Two swapped letters are two edits. In a very short key, two edits
-	// would make anything near.
-	allowed := min(max(len(folded)/3, 2), len(folded)/2, 4)
-	nearest, least := "", allowed+1
-	for _, candidate := range valid {
-		if distance := levenshtein.ComputeDistance(folded, fold(candidate)); distance < least {
-			nearest, least = candidate, distance
-		}
-	}
-	return nearest
-}
-
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 // gluedKey matches key:value, but not a URL or a time of day.
 var gluedKey = regexp.MustCompile(`^[A-Za-z_][\w-]*:([^\s/]|/[^/])`)

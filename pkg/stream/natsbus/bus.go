@@ -55,7 +55,10 @@ func Open(cfg Config) (*Bus, error) {
 }
 
 // Close drops the connection.
-func (b *Bus) Close() { b.conn.Close() }
+func (b *Bus) Close() error {
+	b.conn.Close()
+	return nil
+}
 
 // Connected returns nil while there is a connection, and otherwise why not.
 func (b *Bus) Connected() error {

@@ -18,33 +18,33 @@ const (
 	// ackWait is how long what a killed reader held waits for its successor.
 	ackWait   = 10 * time.Second
 	batchSize = 256
-	// ReportsConsumer is the durable consumer through which ingest reads reports.
-	ReportsConsumer = "ingest"
+	// reportsConsumer is the durable consumer through which ingest reads reports.
+	reportsConsumer = "ingest"
 )
 
-// Commands describes the stream of commands. A command supersedes the earlier
+// commands describes the stream of commands. A command supersedes the earlier
 // ones for its target, but a deposed controller may add one after it, so a few are kept.
-func (c Config) Commands() jetstream.StreamConfig {
+func (c Config) commands() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: c.CommandsStream, Subjects: []string{c.Subject + ".commands.>"},
 		MaxMsgsPerSubject: 4, MaxAge: time.Hour, Replicas: c.Replicas,
 	}
 }
 
-// Reports describes the stream of reports, which holds each until it is in Kafka.
-func (c Config) Reports() jetstream.StreamConfig {
+// reports describes the stream of reports, which holds each until it is in Kafka.
+func (c Config) reports() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: c.ReportsStream, Subjects: []string{c.Subject + ".reports.>"},
 		Retention: jetstream.WorkQueuePolicy, MaxMsgsPerSubject: 64, MaxAge: 24 * time.Hour, Replicas: c.Replicas,
 	}
 }
 
-// CommandsConsumer names the durable consumer through which an agent reads its commands.
-func CommandsConsumer(agent string) string { return "agent-" + Token(agent) }
+// commandsConsumer names the durable consumer through which an agent reads its commands.
+func commandsConsumer(agent string) string { return "agent-" + Token(agent) }
 
 // The agent comes before the target, so that one permission covers all of an agent's subjects.
-func (b *Bus) subject(kind, agent, last string) string {
-	return b.cfg.Subject + "." + kind + "." + Token(agent) + "." + last
+func (c Config) subject(kind, agent, last string) string {
+	return c.Subject + "." + kind + "." + Token(agent) + "." + last
 }
 
 // SendCommands publishes the commands as CloudEvents, and retries until
@@ -57,12 +57,12 @@ func (b *Bus) SendCommands(ctx context.Context, commands ...stream.Command) erro
 			return err
 		}
 		target := Token(c.Target)
-		messages[i] = &nats.Msg{Subject: b.subject("commands", c.Agent, target), Data: data, Header: nats.Header{
+		messages[i] = &nats.Msg{Subject: b.cfg.subject("commands", c.Agent, target), Data: data, Header: nats.Header{
 			"Content-Type":        {stream.CloudEventContentType},
 			jetstream.MsgIDHeader: {fmt.Sprintf("%s.%d.%d", target, c.Epoch, c.Sequence)},
 		}}
 	}
-	return b.publish(ctx, b.cfg.Commands(), messages)
+	return b.publish(ctx, b.cfg.commands(), messages)
 }
 
 // SendReport publishes an agent's report, and retries until JetStream has stored it or ctx ends.
@@ -71,18 +71,18 @@ func (b *Bus) SendReport(ctx context.Context, agent string, owner stream.Owner, 
 	if err != nil {
 		return err
 	}
-	return b.publish(ctx, b.cfg.Reports(), []*nats.Msg{{Subject: b.subject("reports", agent, Token(owner.Name())), Data: data}})
+	return b.publish(ctx, b.cfg.reports(), []*nats.Msg{{Subject: b.cfg.subject("reports", agent, Token(owner.Name())), Data: data}})
 }
 
 // ReceiveCommands hands an agent's encoded commands to take, a batch at a time,
 // until ctx ends or something fails. A batch comes again unless take returns nil.
 func (b *Bus) ReceiveCommands(ctx context.Context, agent string, take func([][]byte) error) error {
-	return b.receive(ctx, b.cfg.Commands(), CommandsConsumer(agent), b.subject("commands", agent, ">"), take)
+	return b.receive(ctx, b.cfg.commands(), commandsConsumer(agent), b.cfg.subject("commands", agent, ">"), take)
 }
 
 // ReceiveReports is ReceiveCommands for the encoded events that hold all agents' reports.
 func (b *Bus) ReceiveReports(ctx context.Context, take func([][]byte) error) error {
-	return b.receive(ctx, b.cfg.Reports(), ReportsConsumer, "", take)
+	return b.receive(ctx, b.cfg.reports(), reportsConsumer, "", take)
 }
 
 func (b *Bus) stream(ctx context.Context, cfg jetstream.StreamConfig) (jetstream.Stream, error) {

@@ -1,0 +1,95 @@
+// Package cli is the command line of every Headroom binary.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-project/headroom/internal/version"
+)
+
+// Headroom returns the `headroom` command.
+func Headroom() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "headroom",
+		Short: "Keep the fewest replicas that hold your SLO, and say why",
+		Example: `  headroom demo                          watch the whole loop scale real processes
+  headroom check --config headroom.yaml  check a config
+  headroom up --config headroom.yaml     run it
+  headroom explain checkout              ask why`,
+	}
+	root.AddCommand(demoCommand(), demoServiceCommand(), upCommand(), checkCommand(), topicsCommand(),
+		statusCommand(), explainCommand(), stepCommand(), versionCommand())
+	return root
+}
+
+// Main runs a command and exits. The first SIGINT or SIGTERM asks it to drain; a second ends it at once.
+func Main(cmd *cobra.Command) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	if err := Execute(ctx, cmd); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// Execute runs a command, and leaves its error for the caller to print.
+func Execute(ctx context.Context, cmd *cobra.Command) error {
+	cmd.Version, cmd.SilenceUsage, cmd.SilenceErrors = version.String(), true, true
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	return cmd.ExecuteContext(ctx)
+}
+
+// oneArgument asks for exactly one argument, by what it is.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("`%s` takes one argument: %s", cmd.CommandPath(), what)
+		}
+		return nil
+	}
+}
+
+func configFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().StringP("config", "c", "headroom.yaml", "config `file`, or a directory of them")
+}
+
+// An output prints a result for people, or with --json for programs.
+type output struct {
+	cmd  *cobra.Command
+	json *bool
+}
+
+func outputFlag(cmd *cobra.Command) output {
+	return output{cmd, cmd.Flags().Bool("json", false, "print JSON")}
+}
+
+func show[T any](o output, result T, text func(io.Writer, T)) error {
+	if !*o.json {
+		text(o.cmd.OutOrStdout(), result)
+		return nil
+	}
+	return jsonLines(o.cmd.OutOrStdout()).Encode(result)
+}
+
+func jsonLines(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-project/headroom/internal/view"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const shownChanges = 5
+
+func explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "explain TARGET",
+		Short:   "Say why a target has the replicas that it has",
+		Example: "  headroom explain checkout",
+		Args:    oneArgument("the name of a target, as `headroom status` lists it"),
+	}
+	server, out := serverFlag(cmd), outputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		status, err := server().Target(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return show(out, status, printExplanation)
+	}
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+		overview, _ := server().Targets(cmd.Context()) // with no server there is nothing to offer
+		for _, d := range overview.Targets {
+			names = append(names, d.Target)
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	return cmd
+}
+
+func printExplanation(w io.Writer, s view.Status) {
+	fmt.Fprintf(w, "%s: %s\n", s.Target, s.Reason)
+	if s.Mode == stream.Shadow {
+		fmt.Fprintln(w, "This is a recommendation: the target is in shadow mode, so nothing is changed.")
+	}
+	for _, warning := range s.Warnings {
+		fmt.Fprintf(w, "Warning (%s): %s\n", warning.Code, warning.Message)
+	}
+
+	fmt.Fprintf(w, "\nDecided   %s, %s ago\n", s.Time.Local().Format("2006-01-02 15:04:05 MST"), time.Since(s.Time).Round(time.Second))
+	o := s.Observed
+	printKnown(w, "Observed", "load "+rate(o.Load), "utilization "+percent(o.Utilization), "mean latency "+seconds(o.Latency),
+		"late "+percent(o.Late), "errors "+percent(o.Errors), "ready "+count(o.Ready), "starting "+count(o.Starting))
+	if f := s.Forecast; f != nil {
+		printKnown(w, "Forecast", fmt.Sprintf("%s in %s, likely from %s to %s", rate(&f.Median), seconds(&f.HorizonSeconds), rate(&f.Low), rate(&f.High)))
+	}
+	m := s.Model
+	printKnown(w, "Replica", "full at "+rate(learned(m.Capacity)), "requests at once "+count(learned(m.Concurrency)), "starts in "+seconds(learned(m.StartupSeconds)))
+
+	if len(s.Changes) > 0 {
+		fmt.Fprintln(w, "\nLatest changes")
+	}
+	for _, d := range slices.Backward(s.Changes[max(0, len(s.Changes)-shownChanges):]) {
+		fmt.Fprintf(w, "  %s  %s\n", d.Time.Local().Format("Jan 2 15:04:05"), d.Reason)
+	}
+}
+
+func learned(v stream.Value) *stream.Value {
+	if v == 0 {
+		return nil
+	}
+	return &v
+}
+
+// printKnown prints the facts that have a value, if any has.
+func printKnown(w io.Writer, heading string, facts ...string) {
+	if facts = slices.DeleteFunc(facts, func(f string) bool { return strings.HasSuffix(f, " -") }); len(facts) > 0 {
+		fmt.Fprintf(w, "%-9s %s\n", heading, strings.Join(facts, ", "))
+	}
+}

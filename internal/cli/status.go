@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-project/headroom/internal/client"
+	"github.com/headroom-project/headroom/internal/view"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+func serverFlag(cmd *cobra.Command) func() client.Client {
+	server := cmd.Flags().String("server", "", "`URL` of headroom up or a controller (default $HEADROOM_SERVER, or http://"+apiAddress+")")
+	return func() client.Client { return client.New(cmp.Or(*server, os.Getenv("HEADROOM_SERVER"), apiAddress)) }
+}
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show every target's replicas, load and warnings",
+		Example: "  headroom status\n  headroom status --server http://headroom:8470 --json",
+		Args:    cobra.NoArgs,
+	}
+	server, out := serverFlag(cmd), outputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		overview, err := server().Targets(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return show(out, overview, printOverview)
+	}
+	return cmd
+}
+
+func printOverview(out io.Writer, overview view.Overview) {
+	if len(overview.Targets) == 0 {
+		fmt.Fprintln(out, "There is no target yet. Add one under `targets:` in the config.")
+		return
+	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	fmt.Fprintln(w, "TARGET\tMODE\tWANTED\tREADY\tLOAD\tFORECAST\tLATE\tBUDGET LEFT\tSTATE")
+	for _, d := range overview.Targets {
+		wanted, forecast := "-", "-"
+		if !d.Undecided {
+			wanted = strconv.Itoa(d.Replicas)
+		}
+		if d.Forecast != nil {
+			forecast = rate(&d.Forecast.Median)
+		}
+		var codes []string
+		for _, warning := range d.Warnings {
+			codes = append(codes, warning.Code)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", d.Target, d.Mode, wanted, count(d.Observed.Ready), rate(d.Observed.Load),
+			forecast, percent(d.Observed.Late), percent(d.BudgetLeft), cmp.Or(strings.Join(codes, ", "), "ok"))
+	}
+}
+
+func count(v *stream.Value) string { return reading(v, 1, "") }
+
+func rate(v *stream.Value) string { return reading(v, 1, "/s") }
+
+func percent(v *stream.Value) string { return reading(v, 100, "%") }
+
+// reading prints about three digits, or "-" for a missing value.
+func reading(v *stream.Value, scale float64, unit string) string {
+	if v == nil {
+		return "-"
+	}
+	if x := float64(*v) * scale; x > -100 && x < 100 && (x > 0.001 || x < -0.001) {
+		return strconv.FormatFloat(x, 'g', 3, 64) + unit
+	}
+	return strconv.FormatFloat(float64(*v)*scale, 'f', 0, 64) + unit
+}
+
+func seconds(v *stream.Value) string {
+	if v == nil {
+		return "-"
+	}
+	d := time.Duration(float64(*v) * float64(time.Second))
+	if d >= 10*time.Second {
+		return d.Round(time.Second).String()
+	}
+	return d.Round(100 * time.Microsecond).String()
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/core"
+	"github.com/headroom-project/headroom/internal/observation"
+	"github.com/headroom-project/headroom/internal/suggest"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+func stepCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "step",
+		Short: "Run the controller on a pipe: one observation in, one decision out",
+		Long: `Run the controller on a pipe: one observation in, one decision out.
+
+It is the core of the live loop, with no broker, and with the lines' times as its
+clock. Each decision is taken to be applied, unless the target says mode: shadow.
+A bad line is answered with an "error" and the count in force, and makes the exit
+status 1.`,
+		Example: `  echo '{"target":"checkout","load":840,"utilization":0.9,"ready":12}' | headroom step --config headroom.yaml`,
+		Args:    cobra.NoArgs,
+	}
+	path := configFlag(cmd)
+	cmd.Flags().Bool("json", true, "print JSON, as it always does")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		signal.Reset(os.Interrupt, syscall.SIGTERM) // there is nothing to drain, and a read cannot be cancelled
+		cfg, err := config.Load(*path, config.Needs{})
+		if err != nil {
+			return err
+		}
+		return step(cfg, cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+	}
+	return cmd
+}
+
+// A stepFailure answers a bad line, so that the other end of the pipe is not left waiting.
+type stepFailure struct {
+	*observation.LineError
+	Target   string `json:"target,omitempty"`
+	Replicas *int   `json:"replicas,omitempty"`
+}
+
+func step(cfg *config.Config, in io.Reader, out, complaints io.Writer) error {
+	steppers := map[string]*core.Stepper{}
+	for _, t := range cfg.Targets {
+		if !t.ModeStated {
+			t.Spec.Mode = stream.Active // the reader of the pipe is the actuator
+		}
+		steppers[t.Name] = core.NewStepper(t.Name, t.Spec)
+	}
+
+	answers, bad := jsonLines(out), 0
+	for lines := observation.NewReader(in); ; {
+		line, err := lines.Next()
+		stepper := steppers[line.Target]
+		if err == nil && stepper == nil {
+			err = &observation.LineError{Line: line.Number,
+				Cause: fmt.Sprintf("there is no target %.200q%s", line.Target, suggest.DidYouMean(line.Target, cfg.TargetNames()))}
+		}
+		switch problem, isBad := errors.AsType[*observation.LineError](err); {
+		case isBad:
+			bad++
+			fmt.Fprintln(complaints, problem)
+			failure := stepFailure{LineError: problem, Target: line.Target}
+			if stepper != nil && stepper.Last().ID != "" {
+				failure.Replicas = new(stepper.Last().Replicas)
+			}
+			err = answers.Encode(failure)
+		case errors.Is(err, io.EOF) && bad > 0:
+			return fmt.Errorf("%s could not be used", plural(bad, "line"))
+		case errors.Is(err, io.EOF):
+			return nil
+		case err == nil:
+			if line.Time.IsZero() {
+				line.Time = time.Now().UTC()
+			}
+			err = answers.Encode(stepper.Step(line.Observation))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

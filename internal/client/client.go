@@ -1,0 +1,84 @@
+// Package client calls the API of a running Headroom.
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/httpapi"
+	"github.com/headroom-project/headroom/internal/view"
+)
+
+const timeout = 15 * time.Second
+
+// A Client talks to one server.
+type Client struct{ server string }
+
+// New returns a Client of the server at a URL or host:port.
+func New(server string) Client {
+	if !strings.Contains(server, "://") {
+		server = "http://" + server
+	}
+	return Client{server: strings.TrimRight(server, "/")}
+}
+
+// Ready returns nil if the server says that it is ready.
+func (c Client) Ready(ctx context.Context) error {
+	return c.get(ctx, "/readyz", func(io.Reader) error { return nil })
+}
+
+// Targets returns every target's latest decision.
+func (c Client) Targets(ctx context.Context) (view.Overview, error) {
+	return getJSON[view.Overview](ctx, c, "/v1/targets")
+}
+
+// Target returns one target's latest decision and its recent changes.
+func (c Client) Target(ctx context.Context, name string) (view.Status, error) {
+	return getJSON[view.Status](ctx, c, "/v1/targets/"+url.PathEscape(name))
+}
+
+func getJSON[T any](ctx context.Context, c Client, path string) (answer T, err error) {
+	err = c.get(ctx, path, func(body io.Reader) error {
+		if err := json.NewDecoder(body).Decode(&answer); err != nil {
+			return fmt.Errorf("the server's answer is not Headroom's: %w", err)
+		}
+		return nil
+	})
+	return answer, err
+}
+
+func (c Client) get(ctx context.Context, path string, read func(io.Reader) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server+path, nil)
+	if err != nil {
+		return errors.New("--server is not a URL; write it as http://127.0.0.1:8470")
+	}
+	res, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return fmt.Errorf("cannot reach Headroom at %s: %w; is `headroom up` or a controller running there? --server names another address",
+			req.URL.Host, errors.Unwrap(err))
+	}
+	defer res.Body.Close()
+	if res.StatusCode == http.StatusOK {
+		return read(res.Body)
+	}
+
+	body, _ := io.ReadAll(io.LimitReader(res.Body, 4096)) // the status is enough without it
+	var problem httpapi.Problem
+	switch {
+	case json.Unmarshal(body, &problem) == nil && problem.Error != "":
+		return errors.New(problem.Error)
+	case res.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%s has no %s; --server must name `headroom up` or a controller", req.URL.Host, path)
+	default:
+		return fmt.Errorf("%s answered %s: %.200s", req.URL.Host, res.Status, strings.TrimSpace(string(body)))
+	}
+}

@@ -1,0 +1,182 @@
+// Package config reads Headroom's configuration, from a file or a directory,
+// and resolves it into specs and the local settings that specs leave out.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/headroom-project/headroom/internal/yamlfile"
+)
+
+// Config is a checked configuration.
+type Config struct {
+	Brokers
+	Scrapes []Scrape
+	Targets []Target
+}
+
+// Needs says which of the parts that may hold secrets are to be read. A process
+// that leaves one out does not need its ${VARIABLES} set.
+type Needs struct {
+	Kafka, NATS, Sources bool
+	// Agent picks the agents whose actuators are read; nil picks none.
+	Agent func(name string) bool
+}
+
+// Everything needs every part.
+var Everything = Needs{Kafka: true, NATS: true, Sources: true, Agent: func(string) bool { return true }}
+
+// document is the top level of one YAML document.
+type document struct {
+	Kafka    *yamlfile.Node            `yaml:"kafka"`
+	NATS     *yamlfile.Node            `yaml:"nats"`
+	Embedded *yamlfile.Node            `yaml:"embedded"`
+	Sources  sources                   `yaml:"sources"`
+	Defaults *yamlfile.Node            `yaml:"defaults"`
+	Profiles map[string]*yamlfile.Node `yaml:"profiles"`
+	Targets  []*yamlfile.Node          `yaml:"targets"`
+}
+
+// Load reads a file, or every YAML file in and below a directory. Its error
+// lists every problem, each with its file and line.
+func Load(path string, needs Needs) (*Config, error) {
+	files, err := yamlFiles(path)
+	if err != nil {
+		return nil, err
+	}
+	var found problems
+	var roots []*yamlfile.Node
+	for _, file := range files {
+		documents, err := yamlfile.Read(file, os.LookupEnv)
+		found.add(err)
+		roots = append(roots, documents...)
+	}
+	if found.any() {
+		return nil, found.err()
+	}
+	if len(roots) == 0 {
+		return nil, fmt.Errorf("%s:1: the config is empty; it needs at least a `targets:` list", path)
+	}
+	return resolve(roots, needs)
+}
+
+// Parse is Load for one file's text. Errors give name as the file.
+func Parse(name string, text []byte, needs Needs) (*Config, error) {
+	roots, err := yamlfile.Parse(name, text, os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	return resolve(roots, needs)
+}
+
+func resolve(roots []*yamlfile.Node, needs Needs) (*Config, error) {
+	var found problems
+	all := join(roots, &found)
+	cfg := &Config{Brokers: resolveBrokers(all, needs, &found)}
+	if needs.Sources {
+		cfg.Scrapes = resolveScrapes(all.Sources.Scrape, &found)
+	}
+	cfg.Targets = resolveTargets(all, needs, &found)
+	if found.any() {
+		return nil, found.err()
+	}
+	return cfg, nil
+}
+
+// join makes one document of many. Lists add up; anything else may be set only once.
+func join(roots []*yamlfile.Node, found *problems) document {
+	all := document{Profiles: map[string]*yamlfile.Node{}}
+	for _, root := range roots {
+		var doc document
+		found.add(root.Decode(&doc))
+		once := func(key string, earlier, node *yamlfile.Node) *yamlfile.Node {
+			if earlier == nil {
+				return node
+			}
+			if node != nil {
+				found.add(root.Errorf(key, "already set at %s", earlier.Place()))
+			}
+			return earlier
+		}
+		all.Kafka = once("kafka", all.Kafka, doc.Kafka)
+		all.NATS = once("nats", all.NATS, doc.NATS)
+		all.Embedded = once("embedded", all.Embedded, doc.Embedded)
+		all.Defaults = once("defaults", all.Defaults, doc.Defaults)
+		for _, name := range root.Get("profiles").Keys() {
+			all.Profiles[name] = once("profiles."+name, all.Profiles[name], doc.Profiles[name])
+		}
+		all.Sources.Scrape = append(all.Sources.Scrape, doc.Sources.Scrape...)
+		all.Targets = append(all.Targets, doc.Targets...)
+	}
+	return all
+}
+
+func yamlFiles(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	if !info.IsDir() {
+		return []string{path}, nil
+	}
+	var files []string
+	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		// Hidden entries are editors' copies, or the ..data of a mounted ConfigMap.
+		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
+		extension := strings.ToLower(filepath.Ext(name))
+		switch {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case !hidden && !entry.IsDir() && (extension == ".yaml" || extension == ".yml"):
+			files = append(files, filepath.Join(path, name))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config in %s: %w", path, err)
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("the config directory %s has no .yaml or .yml file", path)
+	}
+	return files, nil
+}
+
+// problems gathers errors, each once: a mistake in the defaults is met again in every target.
+type problems struct {
+	list []error
+	seen map[string]bool
+}
+
+// add keeps err, and says whether there was one.
+func (p *problems) add(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			p.add(each)
+		}
+	} else if err != nil && !p.seen[err.Error()] {
+		if p.seen == nil {
+			p.seen = map[string]bool{}
+		}
+		p.seen[err.Error()] = true
+		p.list = append(p.list, err)
+	}
+	return err != nil
+}
+
+// require notes a problem at node's path unless ok.
+func (p *problems) require(ok bool, node *yamlfile.Node, path, format string, args ...any) {
+	if !ok {
+		p.add(node.Errorf(path, format, args...))
+	}
+}
+
+func (p *problems) any() bool  { return len(p.list) > 0 }
+func (p *problems) err() error { return errors.Join(p.list...) }

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/yamlfile"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// namePlaceholder in a label's value stands for the target's name, so that one profile serves many targets.
+const namePlaceholder = "{name}"
+
+type signals struct {
+	Load        *signal `yaml:"load"`
+	Utilization *signal `yaml:"utilization"`
+	Latency     *signal `yaml:"latency"`
+	Late        *signal `yaml:"late"`
+	Errors      *signal `yaml:"errors"`
+	Ready       *signal `yaml:"ready"`
+	Starting    *signal `yaml:"starting"`
+}
+
+type signal struct {
+	Counter   string            `yaml:"counter"`
+	Gauge     string            `yaml:"gauge"`
+	Histogram string            `yaml:"histogram"`
+	Labels    map[string]string `yaml:"labels"`
+	Combine   stream.Combine    `yaml:"combine"`
+	Scale     *float64          `yaml:"scale"`
+}
+
+// A signalRule says which kinds of metric can give a signal, and how its series combine unless told.
+type signalRule struct {
+	name    stream.SignalName
+	stated  *signal
+	combine stream.Combine
+	kinds   []string
+}
+
+func (s signals) resolve(target string, node *yamlfile.Node, found *problems) []stream.Signal {
+	var resolved []stream.Signal
+	for _, rule := range []signalRule{
+		{stream.Load, s.Load, stream.Sum, []string{"counter", "gauge", "histogram"}},
+		{stream.Utilization, s.Utilization, stream.Mean, []string{"counter", "gauge"}},
+		{stream.Latency, s.Latency, stream.Mean, []string{"histogram", "gauge"}},
+		{stream.Late, s.Late, stream.Mean, []string{"gauge"}},
+		{stream.Errors, s.Errors, stream.Mean, []string{"counter", "gauge", "histogram"}},
+		{stream.Ready, s.Ready, stream.Sum, []string{"gauge"}},
+		{stream.Starting, s.Starting, stream.Sum, []string{"gauge"}},
+	} {
+		if rule.stated != nil {
+			resolved = append(resolved, rule.resolve(target, node, found))
+		}
+	}
+	return resolved
+}
+
+func (r signalRule) resolve(target string, node *yamlfile.Node, found *problems) stream.Signal {
+	s, path := r.stated, "signals."+string(r.name)
+	out := stream.Signal{Name: r.name, Combine: cmp.Or(s.Combine, r.combine), Scale: *cmp.Or(s.Scale, new(1.0))}
+	found.require(slices.Contains([]stream.Combine{stream.Sum, stream.Mean, stream.Max}, out.Combine),
+		node, path+".combine", "must be sum, mean or max, not %q", s.Combine)
+	found.require(out.Scale > 0, node, path+".scale", "must be above 0")
+
+	stated := slices.DeleteFunc([]keyed{{"counter", s.Counter}, {"gauge", s.Gauge}, {"histogram", s.Histogram}},
+		func(k keyed) bool { return k.value == "" })
+	if len(stated) != 1 || !slices.Contains(r.kinds, stated[0].key) {
+		found.add(node.Errorf(path, "must name exactly one metric, as a %s", strings.Join(r.kinds, " or a ")))
+		return out
+	}
+	out.Kind, path = stream.MetricKind(stated[0].key), path+"."+stated[0].key
+
+	var err error
+	out.Metric, out.Matchers, err = selector.Parse(stated[0].value)
+	found.require(err == nil, node, path, "%v", err)
+	if out.Kind == stream.HistogramMetric {
+		out.Metric = strings.TrimSuffix(out.Metric, "_bucket") // as it is written in a query
+	}
+	for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
+		out.Matchers = append(out.Matchers, stream.Matcher{Label: label, Op: "=", Value: s.Labels[label]})
+	}
+	for i, m := range out.Matchers {
+		name := target
+		if selector.IsPattern(m) {
+			name = regexp.QuoteMeta(target)
+		}
+		out.Matchers[i].Value = strings.ReplaceAll(m.Value, namePlaceholder, name)
+	}
+	return out
+}

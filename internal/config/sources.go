@@ -1,0 +1,53 @@
+package config
+
+import (
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/yamlfile"
+)
+
+type sources struct {
+	Scrape []*yamlfile.Node `yaml:"scrape"`
+}
+
+// A Scrape is a set of Prometheus endpoints that one ingest polls.
+type Scrape struct {
+	// Name is the value of the job label.
+	Name string   `yaml:"name"`
+	URLs []string `yaml:"urls"`
+	// Discover is a URL that lists more endpoints, by Prometheus HTTP service
+	// discovery, and Path is where those serve their metrics.
+	Discover string        `yaml:"discover"`
+	Path     string        `yaml:"path"`
+	Interval time.Duration `yaml:"interval"`
+	// Labels are added to every series, and Headers to every request.
+	Labels  map[string]string `yaml:"labels"`
+	Headers map[string]string `yaml:"headers"`
+}
+
+func resolveScrapes(nodes []*yamlfile.Node, found *problems) []Scrape {
+	var scrapes []Scrape
+	names := uniqueNames{}
+	for _, node := range nodes {
+		s := Scrape{Path: "/metrics", Interval: 5 * time.Second}
+		if found.add(node.Decode(&s)) || !names.claim(s.Name, "scrape", node, found) {
+			continue
+		}
+		const expectedURL = "expected a URL such as http://10.0.0.5:8080/metrics"
+		for i, endpoint := range s.URLs {
+			found.require(isHTTP(endpoint), node, "urls."+strconv.Itoa(i), expectedURL)
+		}
+		found.require(s.Discover == "" || isHTTP(s.Discover), node, "discover", expectedURL)
+		found.require(len(s.URLs) > 0 || s.Discover != "", node, "urls", "a scrape needs urls, or a discover URL")
+		found.require(s.Interval >= time.Second, node, "interval", "must be 1s or more")
+		scrapes = append(scrapes, s)
+	}
+	return scrapes
+}
+
+func isHTTP(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+}

@@ -1,0 +1,188 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // zones must work on a host that has no zone files
+	"unicode"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/headroom-project/headroom/internal/suggest"
+	"github.com/headroom-project/headroom/internal/yamlfile"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const (
+	maxNameBytes = 200
+	mostReplicas = 1_000_000
+	// longestGrace is how long Prometheus's remote write may hold a batch back.
+	longestGrace = 5 * time.Second
+)
+
+// A Target is a scalable service.
+type Target struct {
+	Name string
+	Spec stream.TargetSpec
+	// ModeStated is false when Spec.Mode only follows from there being an actuator or none.
+	ModeStated bool
+	// Actuator is empty unless the target's agent is one that Needs picks.
+	Actuator Actuator
+}
+
+// Target returns the target with the given name.
+func (c *Config) Target(name string) (Target, bool) {
+	i := slices.IndexFunc(c.Targets, func(t Target) bool { return t.Name == name })
+	if i < 0 {
+		return Target{}, false
+	}
+	return c.Targets[i], true
+}
+
+// TargetNames returns the names of the targets, in the config's order.
+func (c *Config) TargetNames() []string {
+	names := make([]string, len(c.Targets))
+	for i, t := range c.Targets {
+		names[i] = t.Name
+	}
+	return names
+}
+
+// settings is what defaults, a profile and a target may each set.
+type settings struct {
+	Mode     stream.Mode    `yaml:"mode"`
+	Interval time.Duration  `yaml:"interval"`
+	Grace    *time.Duration `yaml:"grace"`
+	Startup  time.Duration  `yaml:"startup"`
+	SLO      struct {
+		Latency   time.Duration `yaml:"latency"`
+		Objective float64       `yaml:"objective"`
+	} `yaml:"slo"`
+	Replicas struct {
+		Min      int  `yaml:"min"`
+		Max      *int `yaml:"max"`
+		StepUp   int  `yaml:"step_up"`
+		StepDown int  `yaml:"step_down"`
+	} `yaml:"replicas"`
+	Capacity float64          `yaml:"capacity"`
+	TimeZone string           `yaml:"time_zone"`
+	Signals  signals          `yaml:"signals"`
+	Actuator *actuatorSection `yaml:"actuator"`
+}
+
+type targetEntry struct {
+	Name     string   `yaml:"name"`
+	Profile  string   `yaml:"profile"`
+	Settings settings `yaml:",inline"`
+}
+
+func resolveTargets(doc document, needs Needs, found *problems) []Target {
+	// Checked apart too, since a target may hide a mistake in them, or none may use them.
+	found.add(doc.Defaults.Decode(new(settings)))
+	profiles := slices.Sorted(maps.Keys(doc.Profiles))
+	for _, name := range profiles {
+		found.add(doc.Profiles[name].Decode(new(settings)))
+	}
+
+	var targets []Target
+	names, balancers := uniqueNames{}, map[string]string{}
+	for _, own := range doc.Targets {
+		var entry targetEntry
+		if found.add(own.Decode(&entry)) || !names.claim(entry.Name, "target", own, found) {
+			continue
+		}
+		profile, known := doc.Profiles[entry.Profile]
+		if entry.Profile != "" && !known {
+			found.add(own.Errorf("profile", "there is no profile %q%s", entry.Profile, suggest.DidYouMean(entry.Profile, profiles)))
+			continue
+		}
+		node := yamlfile.Merge(doc.Defaults, profile, own.Without("name", "profile"))
+		s := settings{Interval: 15 * time.Second, Startup: time.Minute}
+		s.SLO.Objective, s.Replicas.Min = 0.99, 1
+		if found.add(node.Decode(&s)) {
+			continue
+		}
+		s.check(node, found)
+		t := Target{Name: entry.Name, Spec: s.spec(entry.Name), ModeStated: s.Mode != ""}
+		t.Spec.Signals = s.Signals.resolve(entry.Name, node, found)
+		if s.Actuator != nil {
+			t.Actuator = s.Actuator.resolve(node, needs, found)
+			if p := t.Actuator.Process; p != nil && !strings.HasSuffix(p.Address(), ":0") {
+				port := t.Spec.Agent + " " + p.Address()
+				found.require(balancers[port] == "", node, "actuator.process.listen", "the target %q listens there already", balancers[port])
+				balancers[port] = t.Name
+			}
+		}
+		targets = append(targets, t)
+	}
+	return targets
+}
+
+func (s *settings) check(node *yamlfile.Node, found *problems) {
+	require := func(ok bool, path, format string, args ...any) { found.require(ok, node, path, format, args...) }
+	require(s.Mode == "" || s.Mode == stream.Active || s.Mode == stream.Shadow, "mode", "must be active or shadow, not %q", s.Mode)
+	require(s.Interval >= time.Second && s.Interval <= time.Hour, "interval", "must be from 1s to 1h")
+	require(s.Grace == nil || *s.Grace >= 0 && *s.Grace <= time.Hour, "grace", "must be from 0s to 1h")
+	require(s.Startup >= 0 && s.Startup <= 6*time.Hour, "startup", "must be from 0s to 6h")
+	require(s.SLO.Latency > 0, "slo.latency", "a target needs a latency above 0, as in `slo: {latency: 300ms, objective: 0.99}`")
+	if o := s.SLO.Objective; o > 1 && o < 100 {
+		require(false, "slo.objective", "is a share, not a percentage: write %.6g", o/100)
+	} else {
+		require(o > 0 && o < 1, "slo.objective", "must be above 0 and below 1, such as 0.99")
+	}
+
+	r := s.Replicas
+	require(r.Min >= 1 && r.Min <= mostReplicas, "replicas.min", "must be from 1 to %d", mostReplicas)
+	require(r.Max != nil || s.Actuator == nil, "replicas.max", "a target with an actuator needs a maximum, as in `replicas: {min: 2, max: 50}`")
+	require(r.Max == nil || *r.Max >= r.Min, "replicas.max", "must not be below replicas.min, which is %d", r.Min)
+	require(r.Max == nil || *r.Max <= mostReplicas, "replicas.max", "must be at most %d", mostReplicas)
+	require(r.StepUp >= 0, "replicas.step_up", "must not be negative")
+	require(r.StepDown >= 0, "replicas.step_down", "must not be negative")
+	require(s.Capacity >= 0, "capacity", "must not be negative")
+
+	// "Local" would decide differently on each host.
+	_, err := time.LoadLocation(s.TimeZone)
+	require(err == nil && s.TimeZone != "Local", "time_zone", "%q is no time zone; use a name such as Europe/Prague or UTC", s.TimeZone)
+}
+
+func (s *settings) spec(name string) stream.TargetSpec {
+	r := s.Replicas
+	spec := stream.TargetSpec{
+		Mode: cmp.Or(s.Mode, stream.Shadow), Interval: s.Interval, Startup: s.Startup,
+		Grace:    *cmp.Or(s.Grace, new(min(s.Interval/3, longestGrace).Truncate(time.Millisecond))),
+		SLO:      stream.SLO(s.SLO),
+		Replicas: stream.Bounds{Min: r.Min, Max: *cmp.Or(r.Max, new(mostReplicas)), StepUp: r.StepUp, StepDown: r.StepDown},
+		Capacity: s.Capacity, TimeZone: s.TimeZone,
+	}
+	if s.Actuator != nil {
+		spec.Mode, spec.Agent = cmp.Or(s.Mode, stream.Active), cmp.Or(s.Actuator.Agent, DefaultAgent)
+	}
+	// The hash spreads the targets' decisions over the seconds of an interval.
+	// Taking off the grace makes each fall due on a tick, not just after one.
+	if seconds := uint64(s.Interval / time.Second); seconds > 0 {
+		due := time.Duration(xxhash.Sum64String(name)%seconds) * time.Second
+		spec.Phase = ((due-spec.Grace)%s.Interval + s.Interval) % s.Interval
+	}
+	return spec
+}
+
+// uniqueNames holds where each name was first used.
+type uniqueNames map[string]string
+
+func (u uniqueNames) claim(name, kind string, node *yamlfile.Node, found *problems) bool {
+	var err error
+	switch {
+	case name == "":
+		err = node.Errorf("name", "a %s needs a name", kind)
+	case len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) || name != strings.TrimSpace(name):
+		err = node.Errorf("name", "must be at most %d bytes, with no control character and no space at either end", maxNameBytes)
+	case u[name] != "":
+		err = node.Errorf("name", "the %s %q is already defined at %s", kind, name, u[name])
+	default:
+		u[name] = node.Place()
+	}
+	return !found.add(err)
+}

@@ -1,0 +1,123 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+)
+
+const (
+	checkpointVersion = 1
+	checkpointEvery   = 5 * time.Minute
+	// generations is how many checkpoints a partition keeps, so that one may be damaged.
+	generations = 2
+)
+
+// A position is a place in one particular log.
+type position struct {
+	next int64
+	// logID is a hash of the record before next. Offsets start again when a
+	// topic is made anew, and Kafka's own topic id is hidden from kafka-go.
+	logID uint64
+}
+
+func positionAfter(r kafkalog.Record) position {
+	return position{next: r.Offset + 1, logID: xxhash.Sum64(r.Value)}
+}
+
+// A checkpoint is a partition's state after every record before Next. It is stored as CBOR.
+type checkpoint struct {
+	Version int
+	Epoch   int64
+	LogID   uint64
+	Next    int64
+	State   []byte
+	// Sum is a hash of State.
+	Sum uint64
+}
+
+// errNewerCheckpoint stops a worker, since going on would overwrite what a later release has learned.
+var errNewerCheckpoint = errors.New("the checkpoint was written by a later release of Headroom")
+
+func decodeCheckpoint(data []byte) (checkpoint, error) {
+	var c checkpoint
+	switch err := cbor.Unmarshal(data, &c); {
+	case err != nil:
+		return c, err
+	case c.Version > checkpointVersion:
+		return c, errNewerCheckpoint
+	case c.Sum != xxhash.Sum64(c.State):
+		return c, errors.New("its state does not match its hash")
+	}
+	return c, nil
+}
+
+func (w *worker) checkpointName(slot int) string {
+	return fmt.Sprintf("%s.%d.%d", w.Events.Name(), w.Partition, slot)
+}
+
+// A checkpointer saves a term's state in the background, one at a time.
+type checkpointer struct {
+	*term
+	due    time.Time
+	slot   atomic.Int64 // the one to write next; never that of the newest good checkpoint
+	busy   atomic.Bool
+	saving sync.WaitGroup
+}
+
+func (t *term) newCheckpointer() *checkpointer {
+	// Each partition has its own place in the period, so that they do not all save at once.
+	stagger := checkpointEvery * time.Duration(t.Partition+1) / time.Duration(t.partitions)
+	c := &checkpointer{term: t, due: time.Now().Add(stagger)}
+	c.slot.Store(int64(t.freeSlot))
+	return c
+}
+
+func (c *checkpointer) saveIfDue(ctx context.Context) {
+	if time.Now().After(c.due) && !c.busy.Load() {
+		c.due = time.Now().Add(checkpointEvery)
+		c.save(ctx)
+	}
+}
+
+// save encodes the state now, and stores it in the background.
+func (c *checkpointer) save(ctx context.Context) {
+	state, err := c.state.MarshalBinary()
+	if err != nil {
+		c.finish(err)
+		return
+	}
+	saved := checkpoint{Version: checkpointVersion, Epoch: c.epoch, LogID: c.logID, Next: c.next, State: state}
+	c.busy.Store(true)
+	c.saving.Go(func() {
+		defer c.busy.Store(false)
+		ctx, cancel := context.WithTimeout(ctx, checkpointEvery/2)
+		defer cancel()
+		saved.Sum = xxhash.Sum64(state)
+		data, err := cbor.Marshal(saved)
+		if err == nil {
+			err = c.Bus.PutCheckpoint(ctx, c.checkpointName(int(c.slot.Load())), data)
+		}
+		c.finish(err)
+	})
+}
+
+func (c *checkpointer) finish(err error) {
+	if err != nil {
+		c.log.Warn("could not save a checkpoint", "error", err)
+		c.metrics.checkpoints.WithLabelValues("failed").Inc()
+		return
+	}
+	c.slot.Store((c.slot.Load() + 1) % generations)
+	c.metrics.checkpoints.WithLabelValues("saved").Inc()
+}
+
+func (c *checkpointer) wait() { c.saving.Wait() }

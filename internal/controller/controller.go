@@ -1,0 +1,111 @@
+// Package controller is the core's I/O shell. It shares the log's partitions
+// with the other controllers, feeds each to a core.Partition, and carries out
+// what comes back.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/headroom-project/headroom/internal/retry"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+	"github.com/headroom-project/headroom/pkg/stream/natsbus"
+)
+
+// stalledAfter is how long a partition may go without reading a tick and still count as ready.
+const stalledAfter = 10 * time.Second
+
+// Options are a Controller's settings and connections.
+type Options struct {
+	// Name tells this process from its peers, in claims and leases.
+	Name  string
+	Group string
+	// Targets is this process's config, which counts while it is the registrar.
+	Targets map[stream.Owner]stream.TargetSpec
+
+	Events, Decisions *kafkalog.Topic
+	Bus               *natsbus.Bus
+	Log               *slog.Logger
+	Metrics           prometheus.Registerer
+}
+
+// A Controller is the controller role.
+type Controller struct {
+	Options
+	metrics metrics
+	// workers is nil while this process is in no generation of the group.
+	workers atomic.Pointer[[]*worker]
+	// takenEpoch is one that the log has shown to be taken, in case NATS has forgotten it.
+	takenEpoch atomic.Int64
+}
+
+// New returns a Controller. Nothing happens until Run.
+func New(opts Options) *Controller {
+	return &Controller{Options: opts, metrics: newMetrics(opts.Metrics)}
+}
+
+// Run works until ctx ends, then checkpoints its partitions and leaves the group.
+func (c *Controller) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	running.Go(func() {
+		retry.Forever(ctx, c.Log, "register the specs", func(ctx context.Context) error {
+			return c.Bus.WithLease(ctx, "registrar", c.Name, c.register)
+		})
+	})
+	retry.Forever(ctx, c.Log, "share the partitions", func(ctx context.Context) error {
+		return c.Events.Share(ctx, c.Group, c.hold)
+	})
+	running.Wait()
+	return nil
+}
+
+// Ready returns nil when every partition that this process holds is being decided on.
+func (c *Controller) Ready(context.Context) error {
+	workers := c.workers.Load()
+	if workers == nil {
+		return fmt.Errorf("not a member of the Kafka group %q", c.Group)
+	}
+	for _, w := range *workers {
+		if time.Since(time.Unix(w.lastTick.Load(), 0)) > stalledAfter {
+			return fmt.Errorf("partition %d has not caught up with the log", w.Partition)
+		}
+	}
+	return c.Bus.Connected()
+}
+
+// hold runs one generation of the group.
+func (c *Controller) hold(generation context.Context, assigned []kafkalog.Assignment) {
+	ctx, rebalance := context.WithCancel(generation)
+	defer rebalance()
+	workers := make([]*worker, len(assigned))
+	var running sync.WaitGroup
+	for i, a := range assigned {
+		w := &worker{Controller: c, Assignment: a, log: c.Log.With("partition", a.Partition)}
+		workers[i] = w
+		running.Go(func() {
+			retry.Forever(ctx, w.log, "run the partition", func(ctx context.Context) error {
+				err := w.run(ctx)
+				if errors.Is(err, errDeposed) {
+					// Claiming again would start a duel; the group knows whose partition it is.
+					w.log.Warn("another controller has claimed the partition; rejoining the group")
+					rebalance()
+				}
+				return err
+			})
+		})
+	}
+	c.workers.Store(&workers)
+	c.metrics.partitions.Set(float64(len(workers)))
+	<-ctx.Done()
+	c.workers.Store(nil)
+	c.metrics.partitions.Set(0)
+	running.Wait()
+}

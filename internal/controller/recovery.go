@@ -1,0 +1,109 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/headroom-project/headroom/internal/core"
+	"github.com/headroom-project/headroom/pkg/stream/natsbus"
+)
+
+// A recovery is the state that a term starts from, and where it goes on reading.
+type recovery struct {
+	state *core.Partition
+	position
+	partitions int
+	// written is the offset before which the decisions are in their topic already.
+	written  int64
+	freeSlot int
+	// gap says what is missing between the state and the log, if anything.
+	gap string
+	// otherLog says that the state comes from a log that has since been replaced.
+	otherLog bool
+}
+
+func (w *worker) recover(ctx context.Context) (recovery, error) {
+	r, err := w.loadCheckpoint(ctx)
+	if err != nil {
+		return r, err
+	}
+	if r.partitions, err = w.Events.Partitions(ctx); err != nil {
+		return r, err
+	}
+	first, end, err := w.Events.Bounds(ctx, w.Partition)
+	if err != nil {
+		return r, err
+	}
+	if w.Committed <= end { // beyond the end, it was committed in another log
+		r.written = w.Committed
+	}
+
+	switch {
+	case r.next < first:
+		r.gap = fmt.Sprintf("retention has removed offsets %d to %d, which no checkpoint covers", r.next, first-1)
+		r.position = position{next: first}
+	case r.next > end:
+		r.otherLog = true
+	case r.next > first:
+		records, err := w.Events.Fetch(ctx, w.Partition, r.next-1)
+		if err != nil {
+			return r, err
+		}
+		if len(records) == 0 {
+			return r, fmt.Errorf("the broker did not return offset %d", r.next-1)
+		}
+		r.otherLog = positionAfter(records[0]) != r.position
+	}
+	if r.otherLog {
+		r.gap = fmt.Sprintf("the log is not the one that the checkpoint at offset %d was made from; what was learned is kept", r.next)
+		r.position, r.written = position{next: first}, 0
+	}
+	return r, nil
+}
+
+// loadCheckpoint restores the newest checkpoint that is whole, or else an empty state.
+func (w *worker) loadCheckpoint(ctx context.Context) (recovery, error) {
+	type stored struct {
+		checkpoint
+		slot int
+	}
+	damaged := func(slot int, err error) {
+		w.log.Error("passed over a damaged checkpoint", "name", w.checkpointName(slot), "error", err)
+		w.metrics.checkpoints.WithLabelValues("damaged").Inc()
+	}
+
+	var found []stored
+	for slot := range generations {
+		data, err := w.Bus.Checkpoint(ctx, w.checkpointName(slot))
+		if errors.Is(err, natsbus.ErrNoCheckpoint) {
+			continue
+		}
+		if err != nil && !errors.Is(err, natsbus.ErrDamagedCheckpoint) {
+			return recovery{}, err
+		}
+		c, unreadable := decodeCheckpoint(data)
+		switch err = cmp.Or(err, unreadable); {
+		case err == nil:
+			found = append(found, stored{c, slot})
+		case errors.Is(err, errNewerCheckpoint):
+			return recovery{}, err
+		default:
+			damaged(slot, err)
+		}
+	}
+	slices.SortFunc(found, func(a, b stored) int { return cmp.Or(cmp.Compare(b.Epoch, a.Epoch), cmp.Compare(b.Next, a.Next)) })
+
+	r := recovery{state: new(core.Partition)}
+	for _, c := range found {
+		if err := r.state.UnmarshalBinary(c.State); err != nil {
+			damaged(c.slot, err)
+			continue
+		}
+		r.position, r.freeSlot = position{next: c.Next, logID: c.LogID}, (c.slot+1)%generations
+		break
+	}
+	return r, nil
+}

@@ -1,0 +1,253 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/headroom-project/headroom/internal/core"
+	"github.com/headroom-project/headroom/internal/retry"
+	"github.com/headroom-project/headroom/internal/version"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+)
+
+const (
+	// staleAfter is how old a decision may be and still be sent. The core asks again if it matters.
+	staleAfter = 5 * time.Second
+	// commitEvery bounds how many decisions a successor writes a second time.
+	commitEvery = 10 * time.Second
+	// drainTime is what a worker may take to hand over, well within the group's rebalance timeout.
+	drainTime = 5 * time.Second
+)
+
+var errDeposed = errors.New("a higher epoch has claimed the partition")
+
+// A worker runs one partition for one generation of the group.
+type worker struct {
+	*Controller
+	kafkalog.Assignment
+	log      *slog.Logger
+	lastTick atomic.Int64 // Unix seconds
+}
+
+// A term is one claim of a partition, from its checkpoint to its end.
+type term struct {
+	*worker
+	recovery
+	epoch int64
+	// leading is set once the claim has been read back. Until then, all is replay.
+	leading bool
+	// unwritten holds the decisions that are not yet in their topic.
+	unwritten   []stream.Event
+	committedAt time.Time
+}
+
+func (w *worker) run(ctx context.Context) error {
+	t, err := w.claim(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var ticking sync.WaitGroup
+	startTicking := sync.OnceFunc(func() { ticking.Go(func() { w.tick(ctx, t.epoch) }) })
+	checkpoints := t.newCheckpointer()
+
+	for err == nil {
+		if err = t.advance(ctx); err == nil && t.leading {
+			startTicking()
+			t.commitIfDue()
+			checkpoints.saveIfDue(ctx)
+		}
+	}
+	stop()
+	ticking.Wait()
+	checkpoints.wait()
+	if t.leading && !errors.Is(err, errDeposed) {
+		t.handOver(context.WithoutCancel(ctx), checkpoints)
+	}
+	return err
+}
+
+func (w *worker) claim(ctx context.Context) (*term, error) {
+	// Seeded from the clock, epochs keep rising even if both brokers lose their
+	// data, so that actuators, which keep the last one, do not refuse the next.
+	epoch, err := w.Bus.NextEpoch(ctx, w.Partition, max(w.takenEpoch.Load()+1, time.Now().UnixMilli()))
+	if err != nil {
+		return nil, err
+	}
+	recovered, err := w.recover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if recovered.gap != "" {
+		w.log.Warn("gap in the log", "cause", recovered.gap)
+		w.metrics.gaps.Inc()
+	}
+	claim := stream.Claim{Epoch: epoch, Controller: w.Name, Core: core.Version, Platform: version.Platform, Gap: recovered.gap}
+	return &term{worker: w, recovery: recovered, epoch: epoch}, w.Events.AppendTo(ctx, w.Partition, stream.Event{Claim: &claim})
+}
+
+// tick appends a tick on each whole second.
+func (w *worker) tick(ctx context.Context, epoch int64) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(time.Now().Truncate(time.Second).Add(time.Second))):
+		}
+		tick := stream.Tick{Epoch: epoch, Time: time.Now().UTC().Truncate(time.Millisecond)}
+		attempt, cancel := context.WithTimeout(ctx, staleAfter)
+		err := w.Events.AppendTo(attempt, w.Partition, stream.Event{Tick: &tick})
+		cancel()
+		if err != nil && ctx.Err() == nil {
+			w.log.Warn("could not append a tick", "error", err)
+		}
+	}
+}
+
+// advance feeds the core the next records, and carries out what they cause.
+func (t *term) advance(ctx context.Context) error {
+	var records []kafkalog.Record
+	err := retry.Do(ctx, t.log, "read the log", func() (err error) {
+		if records, err = t.Events.Fetch(ctx, t.Partition, t.next); errors.Is(err, kafkalog.ErrOffsetGone) {
+			return backoff.Permanent(err) // a new term works out what is missing
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	var commands []stream.Command
+	wasLeading := t.leading
+	for _, r := range records {
+		out := t.apply(r)
+		if t.state.Epoch() > t.epoch {
+			t.takenEpoch.Store(max(t.takenEpoch.Load(), t.state.Epoch()))
+			return errDeposed
+		}
+		if t.leading {
+			commands = append(commands, out.Commands...)
+		}
+		if r.Offset >= t.written {
+			for _, d := range out.Decisions {
+				t.unwritten = append(t.unwritten, stream.Event{Owner: stream.TargetOwner(d.Target), Decision: &d})
+			}
+		}
+	}
+	if len(records) > 0 {
+		t.position = positionAfter(records[len(records)-1])
+	}
+	t.metrics.events.Add(float64(len(records)))
+
+	t.send(ctx, commands)
+	if t.leading && !wasLeading {
+		t.log.Info("leading the partition", "epoch", t.epoch, "offset", t.next)
+		if err := t.restoreSpecs(ctx); err != nil {
+			return err
+		}
+	}
+	return t.writeDecisions(ctx)
+}
+
+func (t *term) apply(r kafkalog.Record) core.Output {
+	e, err := stream.DecodeEvent(r.Value)
+	switch {
+	case err != nil:
+		t.log.Error("skipped a record", "offset", r.Offset, "error", err)
+		t.metrics.unreadable.Inc()
+		return core.Output{}
+	case e.Claim != nil && e.Claim.Epoch == t.epoch:
+		t.leading = true
+	case e.Tick != nil && e.Tick.Epoch == t.epoch:
+		t.metrics.tickDelay.Observe(time.Since(e.Tick.Time).Seconds())
+		t.lastTick.Store(e.Tick.Time.Unix())
+	case e.Tick != nil && t.otherLog && !t.leading:
+		return core.Output{} // the state's clock has passed these already, in the log that it knew
+	}
+	return t.state.Apply(r.Offset, e)
+}
+
+// send gives up quickly, since the core sends again what has not been applied.
+func (t *term) send(ctx context.Context, commands []stream.Command) {
+	var current []stream.Command
+	for _, c := range commands {
+		if time.Since(c.Time) > staleAfter {
+			t.metrics.commands.WithLabelValues("stale").Inc()
+			continue
+		}
+		t.log.Info("command", "target", c.Target, "replicas", c.Replicas, "reason", c.Reason)
+		current = append(current, c)
+	}
+	if len(current) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, staleAfter/2)
+	defer cancel()
+	outcome := "sent"
+	if err := t.Bus.SendCommands(ctx, current...); err != nil {
+		t.log.Warn("could not send commands", "count", len(current), "error", err)
+		outcome = "failed"
+	}
+	t.metrics.commands.WithLabelValues(outcome).Add(float64(len(current)))
+}
+
+func (t *term) writeDecisions(ctx context.Context) error {
+	err := retry.Do(ctx, t.log, "write decisions", func() error {
+		attempt, cancel := context.WithTimeout(ctx, stalledAfter)
+		defer cancel()
+		return t.Decisions.Append(attempt, t.unwritten...)
+	})
+	if err == nil {
+		t.metrics.decisions.Add(float64(len(t.unwritten)))
+		t.unwritten = nil
+	}
+	return err
+}
+
+// restoreSpecs appends the registered specs that the state lacks, as it does after a gap.
+func (t *term) restoreSpecs(ctx context.Context) error {
+	registered, err := t.Bus.Specs(ctx)
+	if err != nil {
+		return err
+	}
+	var missing []stream.Event
+	for _, e := range registered {
+		known := t.state.Revision(e.Owner)
+		if kafkalog.PartitionOf(e.Owner, t.partitions) == t.Partition && known < e.Spec.Revision && (known > 0 || e.Spec.Target != nil) {
+			missing = append(missing, e)
+		}
+	}
+	return t.Events.Append(ctx, missing...)
+}
+
+func (t *term) commitIfDue() {
+	if time.Since(t.committedAt) >= commitEvery {
+		t.commit()
+	}
+}
+
+// commit tells later holders up to which offset the decisions have been written.
+func (t *term) commit() {
+	t.Committed, t.committedAt = t.next, time.Now()
+	if err := t.Commit(t.next); err != nil {
+		t.log.Debug("could not commit the offset; some decisions may be written twice", "error", err)
+	}
+}
+
+// handOver leaves the next holder as little to replay as it can.
+func (t *term) handOver(ctx context.Context, checkpoints *checkpointer) {
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
+	if t.writeDecisions(ctx) == nil { // no checkpoint may cover a decision that is not durable
+		checkpoints.save(ctx)
+		t.commit()
+		checkpoints.wait()
+	}
+}

@@ -1,0 +1,192 @@
+package core
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/headroom-project/headroom/pkg/policy"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const (
+	// maxPending bounds the readings that wait for their interval, for each series.
+	maxPending = 256
+	// maxObservations does so for pushed observations, which may come many to an interval.
+	maxObservations = 4096
+	// usableIntervals lets a reading that has missed its interval serve the next one.
+	usableIntervals = 2
+	// silentGaps is how many of the usual gaps between readings make a target blind.
+	silentGaps = 3
+	// mostReplicas is more than any count that can be true.
+	mostReplicas = 1e7
+)
+
+// inputs holds a target's raw readings until their interval closes.
+type inputs struct {
+	// Observations wait in order of time; Observed is the time of the last one used.
+	Observations []stream.Observation
+	Observed     time.Time
+	// Signals holds the series of each signal, in the order of the spec.
+	Signals []signalSeries
+	// Actual is the actuator's last word on the counts.
+	Actual stream.Report
+	// Fresh is the end of the last interval that had new data, and Gap the time since the one before.
+	Fresh time.Time
+	Gap   time.Duration
+	// Dropped is the total of dropped readings when the last interval closed.
+	Dropped int64
+}
+
+// A window is what is known about one interval.
+type window struct {
+	policy.Observation
+	fresh    bool // some reading is new
+	decided  bool // the policy has seen it
+	warnings []stream.Warning
+}
+
+// signalNames gives the order of the arrays that readings and fields return.
+var signalNames = [...]stream.SignalName{
+	stream.Load, stream.Utilization, stream.Latency, stream.Late, stream.Errors, stream.Ready, stream.Starting,
+}
+
+func (w *window) readings() [len(signalNames)]*policy.Reading {
+	return [...]*policy.Reading{&w.Load, &w.Utilization, &w.Latency, &w.Late, &w.Errors, &w.Ready, &w.Starting}
+}
+
+func fields(o *stream.Observation) [len(signalNames)]**stream.Value {
+	return [...]**stream.Value{&o.Load, &o.Utilization, &o.Latency, &o.Late, &o.Errors, &o.Ready, &o.Starting}
+}
+
+func isCount(name stream.SignalName) bool { return name == stream.Ready || name == stream.Starting }
+
+func (w *window) reading(name stream.SignalName) *policy.Reading {
+	if i := slices.Index(signalNames[:], name); i >= 0 {
+		return w.readings()[i]
+	}
+	return new(policy.Reading) // a signal of a later version goes nowhere
+}
+
+func (w *window) observation() stream.Observation {
+	o := stream.Observation{Time: w.Time}
+	for i, field := range fields(&o) {
+		*field = value(*w.readings()[i])
+	}
+	return o
+}
+
+// possible says whether a signal can have the value at all. The policy judges whether it is likely.
+func possible(name stream.SignalName, v stream.Value) bool {
+	return v >= 0 && !math.IsInf(float64(v), 0) && (!isCount(name) || v < mostReplicas)
+}
+
+func (in *inputs) addObservation(o stream.Observation, totals *stream.Totals) {
+	totals.Samples++
+	if !o.Time.After(in.Observed) {
+		if o.Time.Before(in.Observed) {
+			totals.Dropped++
+		}
+		return
+	}
+	i, repeated := slices.BinarySearchFunc(in.Observations, o.Time, func(o stream.Observation, t time.Time) int { return o.Time.Compare(t) })
+	if !repeated {
+		in.Observations = slices.Insert(in.Observations, i, stream.Observation{Time: o.Time.UTC()})
+	}
+	into := fields(&in.Observations[i])
+	for f, field := range fields(&o) {
+		switch v := *field; {
+		case v == nil:
+		case possible(signalNames[f], *v):
+			*into[f] = v
+		case signalNames[f] != stream.Latency || !math.IsNaN(float64(*v)): // the mean of no requests is 0/0
+			totals.Rejected++
+		}
+	}
+	if len(in.Observations) > maxObservations {
+		in.Observations = slices.Delete(in.Observations, 0, 1)
+		totals.Dropped++
+	}
+}
+
+func (in *inputs) addActual(report stream.Report) {
+	if (report.Actual.Ready != nil || report.Actual.Starting != nil) && !report.Time.Before(in.Actual.Time) {
+		in.Actual = stream.Report{Time: report.Time.UTC(), Actual: report.Actual, Until: report.Until.UTC()}
+	}
+}
+
+// close uses up the readings of the interval that ends at end. Where sources
+// overlap, an observation outranks a series, and a series the actuator.
+func (in *inputs) close(end time.Time, spec stream.TargetSpec, totals *stream.Totals) window {
+	w := window{Observation: policy.Observation{Time: end}}
+	in.closeActual(&w, spec)
+	in.closeSeries(&w, spec)
+	in.closeObservations(&w, spec, totals)
+
+	if w.fresh {
+		if !in.Fresh.IsZero() {
+			// Growing slowly, so that one outage does not pass for the usual gap.
+			in.Gap = min(end.Sub(in.Fresh), 2*max(in.Gap, spec.Interval))
+		}
+		in.Fresh = end
+	} else if totals.Dropped > in.Dropped {
+		w.warnings = append(w.warnings, stream.Warning{Code: "late-data",
+			Message: "data arrives too late to be used; check the sender's clock, or raise the target's grace"})
+	}
+	in.Dropped = totals.Dropped
+	return w
+}
+
+// overdue says whether data is missing, rather than just sparser than the intervals.
+func (in *inputs) overdue(end time.Time, interval time.Duration) bool {
+	return in.Fresh.IsZero() || end.Sub(in.Fresh) >= silentGaps*max(in.Gap, interval)
+}
+
+func (in *inputs) closeActual(w *window, spec stream.TargetSpec) {
+	report := in.Actual
+	current := w.Time.Before(report.Time.Add(spec.Interval)) || w.Time.Before(report.Until)
+	// When catching up, a report made after an interval was due says nothing about that interval.
+	if !current || report.Time.After(w.Time.Add(spec.Grace+spec.Interval)) {
+		return
+	}
+	take := func(into *policy.Reading, name stream.SignalName, n *int) {
+		if n != nil && possible(name, stream.Value(*n)) {
+			*into = policy.Known(float64(*n))
+		}
+	}
+	take(&w.Ready, stream.Ready, report.Actual.Ready)
+	take(&w.Starting, stream.Starting, report.Actual.Starting)
+}
+
+func (in *inputs) closeObservations(w *window, spec stream.TargetSpec, totals *stream.Totals) {
+	var sums, counts [len(signalNames)]float64
+	oldest, used := w.Time.Add(-usableIntervals*spec.Interval), 0
+	for ; used < len(in.Observations) && !in.Observations[used].Time.After(w.Time); used++ {
+		o := &in.Observations[used]
+		if in.Observed = o.Time; !o.Time.After(oldest) {
+			totals.Dropped++
+			continue
+		}
+		w.fresh = true
+		for f, field := range fields(o) {
+			if *field == nil {
+				continue
+			}
+			if isCount(signalNames[f]) { // the latest count, not the mean
+				sums[f], counts[f] = 0, 0
+			}
+			sums[f] += float64(**field)
+			counts[f]++
+		}
+	}
+	in.Observations = slices.Delete(in.Observations, 0, used)
+
+	if counts[slices.Index(signalNames[:], stream.Ready)] > 0 {
+		w.Starting = policy.Reading{} // another source's count of starting replicas may overlap this one
+	}
+	for f, reading := range w.readings() {
+		if counts[f] > 0 {
+			*reading = policy.Known(sums[f] / counts[f])
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/headroom-project/headroom/pkg/policy"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const (
+	// maxSeries bounds the series of one signal.
+	maxSeries = 20_000
+	// A load is partial when the series that should have had a value, and did not, are more than this share of it.
+	partialShare = 0.05
+)
+
+// signalSeries is the series of one signal, by ID so that sums come out the same each time.
+type signalSeries struct {
+	Series []*series
+	// Overflow says that a series was turned away since the last interval closed.
+	Overflow bool
+}
+
+// keepSeriesOf lines the series up with a new spec's signals, and drops those of any that changed.
+func (in *inputs) keepSeriesOf(old, now []stream.Signal) {
+	kept := make([]signalSeries, len(now))
+	for i, signal := range now {
+		at := slices.IndexFunc(old, func(s stream.Signal) bool { return reflect.DeepEqual(s, signal) })
+		if at >= 0 && at < len(in.Signals) {
+			kept[i] = in.Signals[at]
+		}
+	}
+	in.Signals = kept
+}
+
+func (in *inputs) addSample(sample stream.Sample, signals []stream.Signal, totals *stream.Totals) {
+	at := slices.IndexFunc(signals, func(s stream.Signal) bool { return s.Name == sample.Signal })
+	if at < 0 {
+		return // selected under an earlier spec
+	}
+	totals.Samples++
+	if !possibleSample(sample) {
+		totals.Rejected++
+		return
+	}
+	if len(in.Signals) != len(signals) {
+		in.Signals = make([]signalSeries, len(signals))
+	}
+	set := &in.Signals[at]
+	i, found := slices.BinarySearchFunc(set.Series, sample.Series, func(s *series, id uint64) int { return cmp.Compare(s.ID, id) })
+	if !found {
+		if len(set.Series) >= maxSeries {
+			set.Overflow = true
+			return
+		}
+		set.Series = slices.Insert(set.Series, i, &series{ID: sample.Series})
+	}
+	set.Series[i].add(sample, totals)
+}
+
+func possibleSample(s stream.Sample) bool {
+	impossible := func(v *stream.Value) bool { return v != nil && !possible(s.Signal, *v) }
+	return !impossible(s.Value) && !impossible(s.Sum) &&
+		!slices.ContainsFunc(s.Buckets, func(b stream.Bucket) bool { return impossible(&b.Count) || impossible(&b.Bound) })
+}
+
+// A tally adds up a signal's series for one interval.
+type tally struct {
+	fresh            bool
+	live, unrated    float64 // series with a value, and those too new to have one
+	sum, highest     float64
+	missing          float64 // the last values of the series that have gone quiet
+	timed, time      float64 // a histogram's events a second that have a sum, and that sum
+	bucketed, beyond float64 // those that have buckets, and how many of them are late
+}
+
+func (set *signalSeries) tally(end time.Time, signal stream.Signal, spec stream.TargetSpec) tally {
+	var t tally
+	for _, s := range set.Series {
+		renewed := s.advance(end, signal.Kind, spec.SLO.Latency.Seconds()/signal.Scale) && s.age(end) < usableIntervals*spec.Interval
+		switch {
+		case s.Last.Ended || s.Last.Time == 0:
+		case !s.Valued:
+			t.unrated++
+		case !renewed && !s.awaited(end):
+			t.missing += s.Level.Value
+		default:
+			t.fresh = t.fresh || renewed || s.age(end) < spec.Interval
+			t.add(s.Level)
+		}
+	}
+	set.Series = slices.DeleteFunc(set.Series, func(s *series) bool { return s.expired(end, spec.Interval) })
+	return t
+}
+
+func (t *tally) add(l level) {
+	t.live++
+	t.sum, t.highest = t.sum+l.Value, max(t.highest, l.Value)
+	if l.HasSum {
+		t.timed, t.time = t.timed+l.Value, t.time+l.Sum
+	}
+	if l.HasLate {
+		t.bucketed, t.beyond = t.bucketed+l.Value, t.beyond+l.Late
+	}
+}
+
+func (t *tally) combined(how stream.Combine) float64 {
+	switch how {
+	case stream.Mean:
+		return t.sum / t.live
+	case stream.Max:
+		return t.highest
+	default:
+		return t.sum
+	}
+}
+
+// closeSeries fills in the readings that come from series.
+func (in *inputs) closeSeries(w *window, spec stream.TargetSpec) {
+	var load tally
+	var failures policy.Reading // a second; a share once the load is known
+	for i := range in.Signals {
+		set, signal := &in.Signals[i], spec.Signals[i]
+		t := set.tally(w.Time, signal, spec)
+		w.fresh = w.fresh || t.fresh
+		if set.Overflow {
+			set.Overflow, w.Partial = false, true
+			w.warnings = append(w.warnings, stream.Warning{Code: "too-many-series",
+				Message: fmt.Sprintf("the %s signal selects more than %d series; narrow its labels", signal.Name, maxSeries)})
+		}
+		switch {
+		case t.live == 0:
+		case signal.Name == stream.Latency && signal.Kind == stream.HistogramMetric:
+			if t.timed > 0 {
+				w.Latency = policy.Known(t.time / t.timed * signal.Scale)
+			}
+			if t.bucketed > 0 && !w.Late.Known {
+				w.Late = policy.Known(t.beyond / t.bucketed)
+			}
+		case signal.Name == stream.Errors && signal.Kind != stream.GaugeMetric:
+			failures = policy.Known(t.sum * signal.Scale)
+		default:
+			*w.reading(signal.Name) = policy.Known(t.combined(signal.Combine) * signal.Scale)
+		}
+		if signal.Name == stream.Load {
+			load = t
+		}
+	}
+	if failures.Known && w.Load.Value > 0 {
+		w.Errors = policy.Known(min(1, failures.Value/w.Load.Value))
+	}
+	// Series go quiet after a scale-in too, so none is missed while there is one for each ready replica.
+	if !w.Ready.Known || load.live < w.Ready.Value {
+		w.Partial = w.Partial || load.missing > partialShare*load.sum || load.unrated > partialShare*load.live
+	}
+}

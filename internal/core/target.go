@@ -1,0 +1,154 @@
+package core
+
+import (
+	"time"
+	_ "time/tzdata" // zones must work on a host that has no zone files
+
+	"github.com/headroom-project/headroom/pkg/policy"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// maxCatchUp is how many of the intervals that passed without a tick are still
+// learned from. The buffers of readings hold no more than that anyway.
+const maxCatchUp = maxPending
+
+// A target is the state machine of one scalable service.
+type target struct {
+	targetState
+	policy *policy.MPC
+}
+
+// targetState is all of a target but its policy. Its fields are exported for the checkpoint.
+type targetState struct {
+	Owner    stream.Owner
+	Revision int64
+	Spec     stream.TargetSpec
+	Removed  bool
+
+	// Closed is the end of the last interval that was decided on.
+	Closed   time.Time
+	Inputs   inputs
+	Delivery delivery
+	// Wanted is the count in force, or in shadow mode the one recommended.
+	Wanted policy.Reading
+	// Last is the policy's latest word, which stands between its steps.
+	Last   policy.Decision
+	Totals stream.Totals
+}
+
+func newTarget(state targetState) *target {
+	return &target{targetState: state, policy: policy.NewMPC(policyConfig(state.Spec))}
+}
+
+func policyConfig(spec stream.TargetSpec) policy.Config {
+	zone, err := time.LoadLocation(spec.TimeZone)
+	if err != nil {
+		zone = time.UTC // the config was checked, so only an older zone database gets here
+	}
+	return policy.Config{
+		Interval: spec.Interval, Startup: spec.Startup,
+		Latency: spec.SLO.Latency, Objective: spec.SLO.Objective,
+		Min: spec.Replicas.Min, Max: spec.Replicas.Max,
+		MaxStepUp: spec.Replicas.StepUp, MaxStepDown: spec.Replicas.StepDown,
+		Capacity: spec.Capacity, Location: zone, Shadow: spec.Mode == stream.Shadow,
+	}
+}
+
+func (t *target) reconfigure(revision int64, spec stream.TargetSpec) {
+	if t.Removed || spec.Mode != t.Spec.Mode {
+		// A recommendation was never the real count, so control starts from what is observed.
+		t.Wanted, t.Delivery = policy.Reading{}, delivery{}
+	}
+	if spec.Agent != t.Spec.Agent {
+		t.Delivery.takeOver()
+	}
+	t.Inputs.keepSeriesOf(t.Spec.Signals, spec.Signals)
+	t.Revision, t.Spec, t.Removed = revision, spec, false
+	t.policy.Reconfigure(policyConfig(spec))
+}
+
+func (t *target) remove(revision int64, now moment, out *Output) {
+	t.Revision, t.Removed, t.Closed = revision, true, now.time
+	d := t.decision(now)
+	d.Removed, d.Reason = true, "the target has left the config; its replicas stay as they are"
+	out.Decisions = append(out.Decisions, d)
+}
+
+// restartClock forgets every time that a wrong clock may have put in the future.
+func (t *target) restartClock() {
+	t.Closed, t.Inputs = time.Time{}, inputs{}
+	t.Delivery.takeOver()
+}
+
+func (t *target) take(e stream.Event) {
+	switch {
+	case e.Observation != nil:
+		t.Inputs.addObservation(*e.Observation, &t.Totals)
+	case e.Report != nil:
+		t.Inputs.addActual(*e.Report)
+		t.Delivery.hear(*e.Report, &t.Totals)
+	default:
+		for _, s := range e.Samples {
+			t.Inputs.addSample(s, t.Spec.Signals, &t.Totals)
+		}
+	}
+}
+
+// tick decides on every interval whose grace has passed. After an outage there
+// are several: all are learned from, and one decision comes out.
+func (t *target) tick(now moment, out *Output) {
+	latest := IntervalEnd(t.Spec, now.time.Add(-t.Spec.Grace))
+	if t.Closed.IsZero() {
+		t.Closed = latest
+		d := t.decision(now) // so that the target shows in the status at once
+		d.Undecided, d.Reason = !t.Wanted.Known, "waiting for the first interval to end"
+		d.Replicas = max(d.Replicas, t.Spec.Replicas.Min)
+		out.Decisions = append(out.Decisions, d)
+	}
+	if !latest.After(t.Closed) {
+		if t.Delivery.Resend {
+			t.send(t.decision(now), now, out)
+		}
+		return
+	}
+
+	before := t.Wanted
+	var seen window
+	missed := min(latest.Sub(t.Closed)-1, maxCatchUp*t.Spec.Interval).Truncate(t.Spec.Interval)
+	for end := latest.Add(-missed); !end.After(latest); end = end.Add(t.Spec.Interval) {
+		seen = t.Inputs.close(end, t.Spec, &t.Totals)
+		// What is decided about an interval long past was never in force, so Wanted does not follow it.
+		if seen.fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval) {
+			seen.Wanted = before
+			t.Last = t.policy.Step(seen.Observation)
+			t.Totals.Rejected += int64(t.Last.Rejected)
+			seen.decided = true
+		}
+	}
+	t.Closed = latest
+
+	d := t.conclude(seen, now)
+	if t.Delivery.due(d, seen, now.time, t.Spec) {
+		t.send(d, now, out)
+	}
+	d.Totals = t.Totals
+	out.Decisions = append(out.Decisions, d)
+}
+
+func (t *target) send(d stream.Decision, now moment, out *Output) {
+	if t.Spec.Mode != stream.Active || t.Spec.Agent == "" || !t.Wanted.Known {
+		t.Delivery.Resend = false
+		return
+	}
+	out.Commands = append(out.Commands, t.Delivery.command(d, now, t.Spec))
+	t.Totals.Commands++
+}
+
+// IntervalEnd returns the latest end of one of a target's intervals that is not after at.
+func IntervalEnd(spec stream.TargetSpec, at time.Time) time.Time {
+	past := time.Duration(at.UnixNano()-int64(spec.Phase)) % spec.Interval
+	if past < 0 {
+		past += spec.Interval
+	}
+	return at.Add(-past)
+}

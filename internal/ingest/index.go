@@ -1,0 +1,141 @@
+package ingest
+
+import (
+	"iter"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// An index finds the signals that select a series. It never changes once made.
+type index struct {
+	names    []string // of the targets, sorted
+	byMetric map[string]*rules
+}
+
+// rules are those that read one metric. Thousands of targets may read the same
+// one, so a rule is filed under a label that it requires, where it has one.
+type rules struct {
+	byLabel map[selector.Label][]*rule
+	others  []*rule
+}
+
+// A part is what a series is to its signal.
+type part int
+
+const (
+	wholeValue part = iota // a counter's or gauge's value, or a histogram's count
+	histogramSum
+	histogramBucket
+)
+
+// A rule sends the series that it matches to one signal of one target.
+type rule struct {
+	owner    stream.Owner
+	signal   stream.SignalName
+	metric   string // without a histogram's suffix
+	part     part
+	selector selector.Selector
+	// slo is the latency bound, in the metric's own unit.
+	slo float64
+}
+
+func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index {
+	x := &index{byMetric: map[string]*rules{}}
+	owners := slices.Sorted(maps.Keys(specs))
+	shared := map[stream.Matcher]int{}
+	for _, spec := range specs {
+		for _, signal := range spec.Signals {
+			for _, m := range signal.Matchers {
+				shared[m]++
+			}
+		}
+	}
+	for _, owner := range owners {
+		x.names = append(x.names, owner.Name())
+		for _, signal := range specs[owner].Signals {
+			compiled, err := selector.Compile(signal.Matchers)
+			if err != nil {
+				log.Error("a signal selects nothing", "target", owner.Name(), "signal", signal.Name, "error", err)
+				continue
+			}
+			base := rule{owner: owner, signal: signal.Name, metric: signal.Metric, selector: compiled,
+				slo: specs[owner].SLO.Latency.Seconds() / signal.Scale}
+			key := rarestLabel(signal.Matchers, shared)
+			for suffix, part := range partsOf(signal) {
+				r := base
+				r.part = part
+				x.file(signal.Metric+suffix, key, &r)
+			}
+		}
+	}
+	return x
+}
+
+// partsOf returns the series that a signal reads, by the suffix of their names.
+func partsOf(signal stream.Signal) map[string]part {
+	switch {
+	case signal.Kind != stream.HistogramMetric:
+		return map[string]part{"": wholeValue}
+	case signal.Name != stream.Latency:
+		return map[string]part{"_count": wholeValue}
+	default:
+		return map[string]part{"_count": wholeValue, "_sum": histogramSum, "_bucket": histogramBucket}
+	}
+}
+
+// rarestLabel returns the required label that the fewest other signals require, or the zero Label.
+func rarestLabel(matchers []stream.Matcher, shared map[stream.Matcher]int) selector.Label {
+	var rarest stream.Matcher
+	for _, m := range matchers {
+		if m.Op == "=" && m.Value != "" && (rarest.Op == "" || shared[m] < shared[rarest]) {
+			rarest = m
+		}
+	}
+	return selector.Label{Name: rarest.Label, Value: rarest.Value}
+}
+
+func (x *index) file(metric string, key selector.Label, r *rule) {
+	set := x.byMetric[metric]
+	if set == nil {
+		set = &rules{byLabel: map[selector.Label][]*rule{}}
+		x.byMetric[metric] = set
+	}
+	if key == (selector.Label{}) {
+		set.others = append(set.others, r)
+	} else {
+		set.byLabel[key] = append(set.byLabel[key], r)
+	}
+}
+
+func (x *index) has(target string) bool {
+	_, found := slices.BinarySearch(x.names, target)
+	return found
+}
+
+// matching yields the rules that select a series.
+func (x *index) matching(metric string, labels []selector.Label) iter.Seq[*rule] {
+	return func(yield func(*rule) bool) {
+		set := x.byMetric[metric]
+		if set == nil {
+			return
+		}
+		try := func(candidates []*rule) bool {
+			for _, r := range candidates {
+				if r.selector.Matches(labels) && !yield(r) {
+					return false
+				}
+			}
+			return true
+		}
+		for _, l := range labels {
+			if !try(set.byLabel[l]) {
+				return
+			}
+		}
+		try(set.others)
+	}
+}

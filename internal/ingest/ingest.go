@@ -1,0 +1,141 @@
+// Package ingest turns what comes from outside into events in the log. It keeps
+// no state that matters: rates, duplicates and expiry are the core's work.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/retry"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+	"github.com/headroom-project/headroom/pkg/stream/natsbus"
+)
+
+// appendTimeout is how long a sender waits for Kafka before it is told to try again.
+const appendTimeout = 5 * time.Second
+
+// Options are an Ingest's settings and connections.
+type Options struct {
+	// Name tells this process from its peers, in leases.
+	Name    string
+	Scrapes []config.Scrape
+
+	Events  *kafkalog.Topic
+	Bus     *natsbus.Bus
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// An Ingest is the ingest role.
+type Ingest struct {
+	Options
+	// index is nil until the specs have been read.
+	index atomic.Pointer[index]
+
+	accepted, refused, scrapes *prometheus.CounterVec
+}
+
+// New returns an Ingest. Its handlers refuse until Run has read the specs.
+func New(opts Options) *Ingest {
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(opts.Metrics).NewCounterVec(prometheus.CounterOpts{Name: "headroom_ingest_" + name, Help: help}, labels)
+	}
+	return &Ingest{
+		Options:  opts,
+		accepted: counter("accepted_total", "Observations, samples and reports written to the log.", "source"),
+		refused:  counter("refused_total", "Records that were not valid.", "source"),
+		scrapes:  counter("scrapes_total", "Requests to scraped endpoints, by outcome: ok or failed.", "scrape", "outcome"),
+	}
+}
+
+// Routes adds the role's handlers.
+func (in *Ingest) Routes(mux *http.ServeMux) {
+	mux.HandleFunc("POST /v1/observations", in.postObservations)
+}
+
+// Run works until ctx ends.
+func (in *Ingest) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	running.Go(func() { retry.Forever(ctx, in.Log, "follow the specs", in.followSpecs) })
+	running.Go(func() { retry.Forever(ctx, in.Log, "bridge the actuators' reports", in.bridgeReports) })
+	for _, source := range in.Scrapes {
+		running.Go(func() {
+			retry.Forever(ctx, in.Log.With("scrape", source.Name), "scrape", func(ctx context.Context) error {
+				return in.Bus.WithLease(ctx, "scrape/"+source.Name, in.Name, newScraper(in, source).run)
+			})
+		})
+	}
+	running.Wait()
+	return nil
+}
+
+// Ready returns nil when data can be taken.
+func (in *Ingest) Ready(ctx context.Context) error {
+	if in.index.Load() == nil {
+		return errors.Join(errors.New("the specs have not been read yet"), in.Bus.Connected())
+	}
+	_, _, err := in.Events.Bounds(ctx, 0)
+	return err
+}
+
+// Knows says whether the spec of a target has reached this process.
+func (in *Ingest) Knows(target string) bool {
+	index := in.index.Load()
+	return index != nil && index.has(target)
+}
+
+func (in *Ingest) followSpecs(ctx context.Context) error {
+	specs := map[stream.Owner]stream.TargetSpec{}
+	return in.Bus.WatchSpecs(ctx, func(changed []stream.Event) {
+		if len(changed) == 0 && in.index.Load() != nil {
+			return // NATS has lost the specs; the old ones serve until they are registered again
+		}
+		for _, e := range changed {
+			if e.Spec.Target == nil {
+				delete(specs, e.Owner)
+			} else {
+				specs[e.Owner] = *e.Spec.Target
+			}
+		}
+		in.index.Store(newIndex(specs, in.Log))
+	})
+}
+
+// bridgeReports moves reports from NATS, which is all that actuators speak, into the log.
+func (in *Ingest) bridgeReports(ctx context.Context) error {
+	return in.Bus.ReceiveReports(ctx, func(bodies [][]byte) error {
+		var events []stream.Event
+		for _, body := range bodies {
+			e, err := stream.DecodeEvent(body)
+			if err != nil || e.Report == nil {
+				in.Log.Error("dropped a message that is no report", "error", err)
+				in.refused.WithLabelValues("reports").Inc()
+				continue
+			}
+			events = append(events, stream.Event{Owner: e.Owner, Report: e.Report}) // an actuator may write nothing else
+		}
+		return in.append(ctx, "reports", len(events), events)
+	})
+}
+
+// append writes events that hold count records of a source.
+func (in *Ingest) append(ctx context.Context, source string, count int, events []stream.Event) error {
+	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
+	defer cancel()
+	if err := in.Events.Append(ctx, events...); err != nil {
+		return fmt.Errorf("the log did not take the data: %w", err)
+	}
+	in.accepted.WithLabelValues(source).Add(float64(count))
+	return nil
+}

@@ -1,0 +1,88 @@
+package node
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+
+	"github.com/headroom-project/headroom/internal/embedded"
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+	"github.com/headroom-project/headroom/pkg/stream/natsbus"
+)
+
+// eventsShare is the events' part of the embedded log; the decisions have the rest.
+const eventsShare = 0.7
+
+// brokers are a process's connections, and the embedded brokers behind them, if any.
+type brokers struct {
+	events, decisions *kafkalog.Topic
+	bus               *natsbus.Bus
+	opened            []io.Closer
+	log               *slog.Logger
+}
+
+func connect(opts Options) (*brokers, error) {
+	b := &brokers{log: opts.Log}
+	if err := b.open(opts); err != nil {
+		b.close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *brokers) open(opts Options) error {
+	kafka, nats, usesKafka := opts.Config.Kafka, opts.Config.NATS, opts.Roles.Needs("").Kafka
+	embedKafka, embedNATS := usesKafka && len(kafka.Brokers) == 0, nats.URL == ""
+	switch {
+	case opts.Roles == All:
+	case embedKafka:
+		return errors.New("this role needs kafka.brokers in the config; only `headroom up` runs an embedded Kafka")
+	case embedNATS:
+		return errors.New("this role needs nats.url in the config; only `headroom up` runs an embedded NATS")
+	}
+
+	inside := embedded.Options{
+		Dir: opts.Data, MaxLogBytes: int64(opts.Config.Embedded.MaxLogSize), Log: opts.Log.With("role", "embedded"),
+		KafkaListen: opts.Config.Embedded.KafkaListen, NATSListen: opts.Config.Embedded.NATSListen,
+		Topics: []embedded.Topic{
+			{Name: kafka.EventsTopic, Partitions: kafka.Partitions, Share: eventsShare},
+			{Name: kafka.DecisionsTopic, Partitions: kafka.Partitions, Share: 1 - eventsShare},
+		},
+	}
+	if embedKafka {
+		broker, err := embedded.StartKafka(inside)
+		if err != nil {
+			return err
+		}
+		b.opened, kafka.Brokers = append(b.opened, broker), []string{broker.Addr()}
+		b.log.Info("started the embedded Kafka", "address", broker.Addr())
+	}
+	if embedNATS {
+		server, err := embedded.StartNATS(inside)
+		if err != nil {
+			return err
+		}
+		b.opened, nats.URL = append(b.opened, server), server.URL()
+		b.log.Info("started the embedded NATS", "url", server.URL())
+	}
+
+	var err error
+	if b.bus, err = natsbus.Open(nats.Bus()); err != nil {
+		return err
+	}
+	b.opened = append(b.opened, b.bus)
+	if usesKafka {
+		b.events, b.decisions = kafkalog.Open(kafka.Topic(kafka.EventsTopic)), kafkalog.Open(kafka.Topic(kafka.DecisionsTopic))
+		b.opened = append(b.opened, b.events, b.decisions)
+	}
+	return nil
+}
+
+func (b *brokers) close() {
+	for _, c := range slices.Backward(b.opened) {
+		if err := c.Close(); err != nil {
+			b.log.Warn("could not close cleanly", "error", err)
+		}
+	}
+}

@@ -1,0 +1,166 @@
+// Package node runs roles as one process: it connects them to the brokers,
+// serves their HTTP, and stops them in order.
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/headroom-project/headroom/internal/actuator"
+	"github.com/headroom-project/headroom/internal/actuator/process"
+	"github.com/headroom-project/headroom/internal/actuator/webhook"
+	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/controller"
+	"github.com/headroom-project/headroom/internal/ingest"
+	"github.com/headroom-project/headroom/internal/view"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// Roles says what a process does.
+type Roles struct{ Ingest, Controller, Actuator bool }
+
+// All is every role. Only a process with all of them runs embedded brokers.
+var All = Roles{Ingest: true, Controller: true, Actuator: true}
+
+// Needs returns the parts of the config that the roles read.
+func (r Roles) Needs(agent string) config.Needs {
+	return config.Needs{
+		Kafka: r.Ingest || r.Controller, NATS: true, Sources: r.Ingest,
+		Agent: func(name string) bool { return r.Actuator && name == agent },
+	}
+}
+
+// Options describe one process.
+type Options struct {
+	Roles  Roles
+	Config *config.Config
+	// Data is the folder of the embedded brokers and of the actuator's state.
+	Data     string
+	Listener net.Listener
+	// Agent is the name under which the actuator role takes commands.
+	Agent string
+	Log   *slog.Logger
+}
+
+type role interface {
+	// Run works until ctx ends. An error ends the process.
+	Run(ctx context.Context) error
+	// Ready returns nil, or what the role is waiting for.
+	Ready(ctx context.Context) error
+}
+
+type node struct {
+	Options
+	*brokers
+	name    string
+	metrics *prometheus.Registry
+	mux     *http.ServeMux
+	roles   []role
+}
+
+// Run serves until ctx ends or a role fails. It then finishes the requests in
+// flight, lets the roles drain, and stops the brokers last.
+func Run(ctx context.Context, opts Options) error {
+	defer opts.Listener.Close()
+	connected, err := connect(opts)
+	if err != nil {
+		return err
+	}
+	defer connected.close()
+
+	host, _ := os.Hostname() // only a label
+	n := &node{Options: opts, brokers: connected, name: host + "-" + rand.Text()[:6], metrics: prometheus.NewRegistry(), mux: http.NewServeMux()}
+	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if opts.Roles.Ingest {
+		n.addIngest()
+	}
+	if opts.Roles.Controller {
+		n.addController()
+	}
+	if opts.Roles.Actuator {
+		n.addActuator()
+	}
+
+	running, serving := errgroup.WithContext(ctx)
+	working, stopRoles := context.WithCancel(context.WithoutCancel(ctx))
+	for _, r := range n.roles {
+		running.Go(func() error { return r.Run(working) })
+	}
+	running.Go(func() error {
+		defer stopRoles()
+		return n.serve(serving)
+	})
+	return running.Wait()
+}
+
+func (n *node) addIngest() {
+	in := ingest.New(ingest.Options{
+		Name: n.name, Scrapes: n.Config.Scrapes, Events: n.events, Bus: n.bus, Log: n.Log.With("role", "ingest"), Metrics: n.metrics,
+	})
+	in.Routes(n.mux)
+	if n.Roles.Controller {
+		n.roles = append(n.roles, ownIngest{in, n.Config})
+	} else {
+		n.roles = append(n.roles, in)
+	}
+}
+
+// An ownIngest shares its config with a controller, so it can tell when its specs are still on their way.
+type ownIngest struct {
+	*ingest.Ingest
+	config *config.Config
+}
+
+func (in ownIngest) Ready(ctx context.Context) error {
+	for _, t := range in.config.Targets {
+		if !in.Knows(t.Name) {
+			return fmt.Errorf("the target %q has not been registered yet", t.Name)
+		}
+	}
+	return in.Ingest.Ready(ctx)
+}
+
+func (n *node) addController() {
+	log := n.Log.With("role", "controller")
+	specs := map[stream.Owner]stream.TargetSpec{}
+	for _, t := range n.Config.Targets {
+		specs[stream.TargetOwner(t.Name)] = t.Spec
+	}
+	decisions := view.New(n.decisions, log)
+	decisions.Routes(n.mux)
+	n.metrics.MustRegister(decisions)
+	n.roles = append(n.roles, decisions, controller.New(controller.Options{
+		Name: n.name, Group: n.Config.Kafka.Group, Targets: specs,
+		Events: n.events, Decisions: n.decisions, Bus: n.bus, Log: log, Metrics: n.metrics,
+	}))
+}
+
+func (n *node) addActuator() {
+	log := n.Log.With("role", "actuator")
+	var targets []actuator.Target
+	for _, t := range n.Config.Targets {
+		target := actuator.Target{Name: t.Name, Bounds: t.Spec.Replicas}
+		switch a := t.Actuator; {
+		case a.Process != nil: // in shadow mode too: nothing else would run its replicas
+			target.Driver = process.New(t.Name, *a.Process, log)
+		case a.Webhook != nil && t.Spec.Mode == stream.Active:
+			target.Driver = webhook.New(t.Name, *a.Webhook, log)
+		default:
+			continue
+		}
+		targets = append(targets, target)
+	}
+	n.roles = append(n.roles, actuator.New(actuator.Options{
+		Name: n.Agent, Targets: targets, Dir: filepath.Join(n.Data, "actuator"), Bus: n.bus, Log: log, Metrics: n.metrics,
+	}))
+}

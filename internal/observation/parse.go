@@ -1,0 +1,108 @@
+package observation
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/suggest"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+var (
+	fieldNames = []string{"time", "target", "load", "utilization", "latency", "late", "errors", "ready", "starting"}
+	// Python's json module writes these bare, though JSON has no such numbers.
+	bareNonFinite = regexp.MustCompile(`(:\s*)([-+]?(?:NaN|Infinity|Inf))(\s*[,}])`)
+)
+
+func parse(text []byte) (Line, error) {
+	if text[0] != '{' {
+		return Line{}, errors.New(`expected one JSON object a line, such as {"target":"checkout","load":840}`)
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(text, &fields); err != nil {
+		if json.Unmarshal(bareNonFinite.ReplaceAll(text, []byte(`$1"$2"$3`)), &fields) != nil {
+			return Line{}, fmt.Errorf("not valid JSON: %w", err)
+		}
+	}
+
+	var line Line
+	raw, named := fields["target"]
+	if named && json.Unmarshal(raw, &line.Target) != nil {
+		return line, errors.New("target: expected a name in quotes")
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if err := line.set(name, fields[name]); err != nil {
+			return line, fmt.Errorf("%.40s: %w", name, err)
+		}
+	}
+	if line.Target == "" {
+		return line, errors.New("target: missing; it is the one field that every line needs")
+	}
+	return line, nil
+}
+
+func (l *Line) set(name string, raw json.RawMessage) (err error) {
+	if string(raw) == "null" {
+		return nil
+	}
+	number := func(into **stream.Value) error {
+		*into = new(stream.Value)
+		return (*into).UnmarshalJSON(raw)
+	}
+	switch name {
+	case "target":
+		return nil
+	case "time":
+		l.Time, err = parseTime(string(bytes.Trim(raw, `"`)))
+		return err
+	case "load":
+		return number(&l.Load)
+	case "utilization":
+		return number(&l.Utilization)
+	case "latency":
+		return number(&l.Latency)
+	case "late":
+		return number(&l.Late)
+	case "errors":
+		return number(&l.Errors)
+	case "ready":
+		return number(&l.Ready)
+	case "starting":
+		return number(&l.Starting)
+	}
+	// A sender may have fields of its own, but a misspelt signal must not go missing quietly.
+	// A short name, such as "date" beside "late", is too near to everything to tell.
+	if meant := suggest.Nearest(name, fieldNames); meant != "" && (len(name) > 4 || strings.EqualFold(meant, name)) {
+		return fmt.Errorf("unknown field; did you mean %q?", meant)
+	}
+	if name == "timestamp" {
+		return errors.New(`unknown field; did you mean "time"?`)
+	}
+	return nil
+}
+
+func parseTime(text string) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+	if seconds, notNumber := strconv.ParseFloat(text, 64); notNumber == nil && math.Abs(seconds) < 1e14 {
+		if seconds > 1e11 { // as seconds it would be after the year 5000
+			seconds /= 1000
+		}
+		at, err = time.UnixMilli(int64(math.Round(seconds*1000))), nil
+	}
+	if err != nil {
+		return at, fmt.Errorf("%.40q is neither RFC 3339 with a zone, such as 2026-03-01T09:00:00Z, nor Unix seconds", text)
+	}
+	if at.Unix() < 0 || at.Year() > 2200 {
+		return at, fmt.Errorf("%.40q is not between 1970 and 2200", text)
+	}
+	return at.UTC(), nil
+}

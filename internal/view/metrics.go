@@ -1,0 +1,82 @@
+package view
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// A targetMetric is one number of a target's latest decision; read returns nil when it is not known.
+type targetMetric struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+	read func(stream.Decision) *stream.Value
+}
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("headroom_target_"+name, help, append([]string{"target"}, labels...), nil)
+}
+
+func gauge(name, help string, read func(stream.Decision) *stream.Value) targetMetric {
+	return targetMetric{describe(name, help), prometheus.GaugeValue, read}
+}
+
+func counter(name, help string, read func(stream.Totals) int64) targetMetric {
+	return targetMetric{describe(name, help), prometheus.CounterValue, func(d stream.Decision) *stream.Value {
+		return new(stream.Value(read(d.Totals)))
+	}}
+}
+
+var (
+	warningDesc   = describe("warning", "1 for each warning that a target has now.", "code")
+	targetMetrics = []targetMetric{
+		gauge("wanted_replicas", "Replicas wanted, or in shadow mode recommended.", func(d stream.Decision) *stream.Value {
+			if d.Undecided {
+				return nil
+			}
+			return new(stream.Value(d.Replicas))
+		}),
+		gauge("ready_replicas", "Replicas that serve.", func(d stream.Decision) *stream.Value { return d.Observed.Ready }),
+		gauge("load", "Arrivals a second in the last interval.", func(d stream.Decision) *stream.Value { return d.Observed.Load }),
+		gauge("forecast_load", "Median forecast of the load, one start-up time ahead.", func(d stream.Decision) *stream.Value {
+			if d.Forecast == nil {
+				return nil
+			}
+			return &d.Forecast.Median
+		}),
+		gauge("late_ratio", "Share of requests over the SLO in the last interval.", func(d stream.Decision) *stream.Value { return d.Observed.Late }),
+		gauge("budget_left_ratio", "Unspent share of the error budget.", func(d stream.Decision) *stream.Value { return d.BudgetLeft }),
+		gauge("decision_timestamp_seconds", "Time of the latest decision.", func(d stream.Decision) *stream.Value {
+			return new(stream.Value(d.Time.Unix()))
+		}),
+		counter("samples_total", "Samples and observations taken.", func(t stream.Totals) int64 { return t.Samples }),
+		counter("rejected_total", "Values that could not be true.", func(t stream.Totals) int64 { return t.Rejected }),
+		counter("dropped_total", "Readings that came too late to be used.", func(t stream.Totals) int64 { return t.Dropped }),
+	}
+)
+
+// Describe implements prometheus.Collector.
+func (v *View) Describe(descs chan<- *prometheus.Desc) {
+	descs <- warningDesc
+	for _, m := range targetMetrics {
+		descs <- m.desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (v *View) Collect(metrics chan<- prometheus.Metric) {
+	for _, d := range v.Latest() {
+		for _, m := range targetMetrics {
+			if value := m.read(d); value != nil {
+				metrics <- prometheus.MustNewConstMetric(m.desc, m.kind, float64(*value), d.Target)
+			}
+		}
+		sent := map[string]bool{} // a series twice would fail the whole page
+		for _, w := range d.Warnings {
+			if !sent[w.Code] {
+				sent[w.Code] = true
+				metrics <- prometheus.MustNewConstMetric(warningDesc, prometheus.GaugeValue, 1, d.Target, w.Code)
+			}
+		}
+	}
+}

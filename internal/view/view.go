@@ -1,0 +1,147 @@
+// Package view follows the decisions topic, and answers what each target is
+// doing and why. It reads every partition, so any controller shows everything.
+package view
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/headroom-project/headroom/internal/retry"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+)
+
+const (
+	// lookBack is how many of a partition's decisions are read at the start.
+	lookBack = 10_000
+	// keptChanges is how many of a target's changes are kept to explain.
+	keptChanges = 20
+	// overdueAfter is how late a decision may be before the last one counts as stale.
+	overdueAfter = 10 * time.Second
+)
+
+// A Status is a target's latest decision, and its recent changes, oldest first.
+type Status struct {
+	stream.Decision
+	Changes []stream.Decision `json:"changes,omitempty"`
+}
+
+// A View is safe for concurrent use.
+type View struct {
+	decisions *kafkalog.Topic
+	log       *slog.Logger
+	current   atomic.Bool
+
+	mu      sync.RWMutex
+	targets map[string]Status
+}
+
+// New returns a View of a decisions topic. It is empty until Run has read it.
+func New(decisions *kafkalog.Topic, log *slog.Logger) *View {
+	return &View{decisions: decisions, log: log, targets: map[string]Status{}}
+}
+
+// Run follows the topic until ctx ends.
+func (v *View) Run(ctx context.Context) error {
+	retry.Forever(ctx, v.log, "follow the decisions", v.follow)
+	return nil
+}
+
+// Ready returns nil once the view has caught up with the topic.
+func (v *View) Ready(context.Context) error {
+	if !v.current.Load() {
+		return errors.New("the decisions have not been read yet")
+	}
+	return nil
+}
+
+func (v *View) follow(ctx context.Context) error {
+	partitions, err := v.decisions.Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	var behind atomic.Int64
+	behind.Store(int64(partitions))
+	reading, ctx := errgroup.WithContext(ctx)
+	for p := range partitions {
+		reading.Go(func() error {
+			return v.followPartition(ctx, p, sync.OnceFunc(func() {
+				if behind.Add(-1) == 0 {
+					v.current.Store(true)
+				}
+			}))
+		})
+	}
+	return reading.Wait()
+}
+
+func (v *View) followPartition(ctx context.Context, partition int, caughtUp func()) error {
+	first, end, err := v.decisions.Bounds(ctx, partition)
+	for next := max(first, end-lookBack); err == nil; {
+		if next >= end {
+			caughtUp()
+		}
+		var records []kafkalog.Record
+		records, err = v.decisions.Fetch(ctx, partition, next)
+		for _, r := range records {
+			next = r.Offset + 1
+			if e, err := stream.DecodeEvent(r.Value); err == nil && e.Decision != nil {
+				v.add(*e.Decision)
+			}
+		}
+	}
+	return err
+}
+
+func (v *View) add(d stream.Decision) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if d.Removed {
+		delete(v.targets, d.Target)
+		return
+	}
+	changes := v.targets[d.Target].Changes
+	// A controller that takes over may write some decisions a second time.
+	known := slices.ContainsFunc(changes, func(c stream.Decision) bool { return c.ID == d.ID && c.Time.Equal(d.Time) })
+	if d.Action != stream.Hold && !known {
+		changes = append(slices.Clip(changes[max(0, len(changes)+1-keptChanges):]), d) // a copy: readers hold the old one
+	}
+	v.targets[d.Target] = Status{Decision: d, Changes: changes}
+}
+
+// Target returns one target's status.
+func (v *View) Target(name string) (Status, bool) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	status, ok := v.targets[name]
+	status.Decision = markStale(status.Decision)
+	return status, ok
+}
+
+// Latest returns each target's latest decision, by name.
+func (v *View) Latest() []stream.Decision {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	latest := make([]stream.Decision, 0, len(v.targets))
+	for _, name := range slices.Sorted(maps.Keys(v.targets)) {
+		latest = append(latest, markStale(v.targets[name].Decision))
+	}
+	return latest
+}
+
+// markStale warns when decisions have stopped, which no decision can say itself.
+func markStale(d stream.Decision) stream.Decision {
+	if !d.Next.IsZero() && time.Since(d.Next) > overdueAfter {
+		d.Warnings = append([]stream.Warning{{Code: "stale", Message: "nothing has been decided for " +
+			time.Since(d.Time).Round(time.Second).String() + ", so the count stays as it is; check the controllers and Kafka"}}, d.Warnings...)
+	}
+	return d
+}

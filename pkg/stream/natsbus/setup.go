@@ -1,0 +1,60 @@
+package natsbus
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Setup returns the commands with which the nats tool makes all that Headroom and the given agents use.
+func (c Config) Setup(agents []string) []string {
+	stream := func(s jetstream.StreamConfig) string {
+		return fmt.Sprintf("nats stream add %s --subjects '%s' --retention %s --max-age %s --max-msgs-per-subject %d --storage file --replicas %d --defaults",
+			s.Name, s.Subjects[0], strings.ToLower(s.Retention.String()), s.MaxAge, s.MaxMsgsPerSubject, s.Replicas)
+	}
+	consumer := func(stream, name, filter string) string {
+		return fmt.Sprintf("nats consumer add %s %s --filter '%s' --pull --ack explicit --wait %s --deliver all --defaults", stream, name, filter, ackWait)
+	}
+	commands := []string{
+		stream(c.commands()), stream(c.reports()),
+		fmt.Sprintf("nats kv add %s --replicas %d", c.StateBucket, c.Replicas),
+		fmt.Sprintf("nats object add %s --replicas %d", c.CheckpointsBucket, c.Replicas),
+		consumer(c.ReportsStream, reportsConsumer, c.reports().Subjects[0]),
+	}
+	for _, agent := range agents {
+		commands = append(commands, consumer(c.CommandsStream, commandsConsumer(agent), c.subject("commands", agent, ">")))
+	}
+	return commands
+}
+
+// Permissions is the subjects that one role publishes to. Every role subscribes to "_INBOX.>".
+type Permissions struct {
+	Role    string   `json:"role"`
+	Publish []string `json:"publish"`
+}
+
+// Permissions returns what ingest, the controller and each agent need once Setup has been done.
+func (c Config) Permissions(agents []string) []Permissions {
+	const api = "$JS.API."
+	pull := func(stream, consumer string) []string {
+		return []string{api + "STREAM.INFO." + stream, api + "CONSUMER.INFO." + stream + "." + consumer,
+			api + "CONSUMER.MSG.NEXT." + stream + "." + consumer, "$JS.ACK." + stream + "." + consumer + ".>"}
+	}
+	// Buckets are read through short-lived consumers.
+	read := func(stream string) []string {
+		return []string{api + "STREAM.INFO." + stream, api + "DIRECT.GET." + stream + ".>", api + "STREAM.MSG.GET." + stream,
+			api + "CONSUMER.CREATE." + stream + ".>", api + "CONSUMER.DELETE." + stream + ".>", "$JS.FC." + stream + ".>"}
+	}
+	state, checkpoints := "KV_"+c.StateBucket, "OBJ_"+c.CheckpointsBucket
+	all := []Permissions{
+		{"ingest", slices.Concat(pull(c.ReportsStream, reportsConsumer), read(state), []string{"$KV." + c.StateBucket + "." + leasePrefix + ">"})},
+		{"controller", slices.Concat(c.commands().Subjects, read(state), read(checkpoints),
+			[]string{"$KV." + c.StateBucket + ".>", "$O." + c.CheckpointsBucket + ".>", api + "STREAM.PURGE." + checkpoints})},
+	}
+	for _, agent := range agents {
+		all = append(all, Permissions{"actuator " + agent, append(pull(c.CommandsStream, commandsConsumer(agent)), c.subject("reports", agent, ">"))})
+	}
+	return all
+}
