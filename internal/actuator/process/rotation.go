@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 // A backend is a replica as the balancer sees it.
@@ -101,7 +103,7 @@ func (r *rotation) list() []*backend {
 
 // acquire counts a request against the backend with the fewest in flight, and
 // waits for one if there is none. The caller must release it.
-func (r *rotation) acquire(ctx context.Context, waiting gauge) (*backend, error) {
+func (r *rotation) acquire(ctx context.Context, waiting prometheus.Gauge) (*backend, error) {
 	for {
 		r.mu.Lock()
 		b, arrival, closing := r.leastBusy(), r.arrival, r.closing
@@ -122,12 +124,6 @@ func (r *rotation) acquire(ctx context.Context, waiting gauge) (*backend, error)
 		}
 		waiting.Dec()
 	}
-}
-
-// A gauge counts the requests that wait.
-type gauge interface {
-	Inc()
-	Dec()
 }
 
 func (r *rotation) release(b *backend) {
