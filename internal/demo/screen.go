@@ -16,7 +16,7 @@ const (
 
 func printIntroduction(w io.Writer, server string, slo stream.SLO) {
 	fmt.Fprintf(w, "Starting Kafka, NATS and a sample service whose replicas take %s to start.\n", Replica("").Startup)
-	fmt.Fprintf(w, "All that Headroom is told: %g%% of requests within %s. Ctrl-C ends the demo.\n", 100*slo.Objective, slo.Latency)
+	fmt.Fprintf(w, "The SLO is %g%% of requests within %s; what a replica can do is learned. Ctrl-C ends the demo.\n", 100*slo.Objective, slo.Latency)
 	fmt.Fprintf(w, "Meanwhile, try: headroom explain %s --server %s\n", target, server)
 }
 

@@ -1,0 +1,130 @@
+// Package e2e runs the built binaries as separate processes.
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/headroom-project/headroom/internal/client"
+	"github.com/headroom-project/headroom/internal/testkit"
+)
+
+var binaries string
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	dir, err := os.MkdirTemp("", "headroom-e2e-")
+	if err == nil {
+		binaries = dir
+		build := exec.Command("go", "build", "-o", dir+"/", "../../cmd/...")
+		build.Stderr = os.Stderr
+		err = build.Run()
+	}
+	code := 1
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "could not build the binaries:", err)
+	} else {
+		code = m.Run()
+	}
+	os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+func binary(name string) string { return filepath.Join(binaries, name) }
+
+func writeConfig(t *testing.T, format string, args ...any) string {
+	path := filepath.Join(t.TempDir(), "headroom.yaml")
+	testkit.Must(t, os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600))
+	return path
+}
+
+// outsideBrokers returns the config for brokers that outlive the roles, with names of this test's own.
+func outsideBrokers(t *testing.T) string {
+	brokers, _ := json.Marshal(testkit.Kafka(t))
+	return fmt.Sprintf(`
+kafka: {brokers: %s, events_topic: %[3]s.e, decisions_topic: %[3]s.d, group: %[3]s, partitions: 2}
+nats: {url: %[2]q, subject: %[3]s, commands_stream: %[3]s_c, reports_stream: %[3]s_r, state_bucket: %[3]s_s, checkpoints_bucket: %[3]s_k}
+`, brokers, testkit.NATS(t), testkit.Unique())
+}
+
+// A server is a role that can be killed and started again.
+type server struct {
+	t       *testing.T
+	argv    []string
+	address string
+	cmd     *exec.Cmd
+}
+
+func startServer(t *testing.T, name string, args ...string) *server {
+	s := &server{t: t, address: testkit.FreeAddress(t)}
+	s.argv = append(append([]string{binary(name)}, args...), "--listen", s.address)
+	s.start()
+	t.Cleanup(s.kill)
+	return s
+}
+
+func (s *server) start() {
+	s.cmd = exec.Command(s.argv[0], s.argv[1:]...)
+	s.cmd.Stderr = s.t.Output()
+	testkit.Must(s.t, s.cmd.Start())
+}
+
+func (s *server) kill() {
+	_ = s.cmd.Process.Kill() // it may be gone already
+	_ = s.cmd.Wait()
+}
+
+func (s *server) terminate() {
+	s.t.Helper()
+	testkit.Must(s.t, s.cmd.Process.Signal(syscall.SIGTERM))
+	testkit.Must(s.t, s.cmd.Wait())
+}
+
+func (s *server) client() client.Client { return client.New(s.address) }
+
+func (s *server) awaitReady() {
+	s.t.Helper()
+	testkit.Eventually(s.t, func() error { return s.client().Ready(s.t.Context()) })
+}
+
+func request(ctx context.Context, method, url, body string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	res, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer res.Body.Close()
+	answer, err := io.ReadAll(res.Body)
+	return string(answer), errors.Join(err, testkit.Expect(res.StatusCode == http.StatusOK, "%s: %s", res.Status, answer))
+}
+
+func (s *server) get(path string) string {
+	s.t.Helper()
+	answer, err := request(s.t.Context(), http.MethodGet, "http://"+s.address+path, "")
+	testkit.Must(s.t, err)
+	return answer
+}
+
+// headroom runs the CLI to its end, and returns what it printed.
+func headroom(t *testing.T, args ...string) (string, error) {
+	var out bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), binary("headroom"), args...)
+	cmd.Stdout, cmd.Stderr = &out, &out
+	err := cmd.Run()
+	return out.String(), err
+}
