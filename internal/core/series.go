@@ -14,8 +14,6 @@ const (
 	expiryGaps = 4
 	// firstGap is the gap that is assumed until a series has had two samples.
 	firstGap = 2 * time.Minute
-	// jitter is the share of its gap by which a sample may be behind and not yet be missed.
-	jitter = 0.05
 )
 
 // A series turns the raw samples of one time series into a value for each interval.
@@ -146,9 +144,11 @@ func (s *series) age(end time.Time) time.Duration { return end.Sub(time.UnixMill
 
 func (s *series) usualGap() time.Duration { return time.Duration(s.Gap) * time.Millisecond }
 
-// awaited says whether the series' next sample is not due by end, so that its Level still stands.
+// awaited says whether the series' Level still stands at end: its next sample
+// is not due yet, or jitter has put it just into the next interval.
 func (s *series) awaited(end time.Time) bool {
-	return float64(s.age(end)) < float64(s.usualGap())*(1+jitter)
+	alive := len(s.Pending) > 0 && !s.Pending[0].Ended
+	return s.age(end) < s.usualGap() || alive && s.age(end) < 2*s.usualGap()
 }
 
 func (s *series) expired(end time.Time, interval time.Duration) bool {

@@ -40,7 +40,7 @@ func (t *Topic) Share(ctx context.Context, group string, hold func(context.Conte
 		JoinGroupBackoff:  time.Second,
 	})
 	if err != nil {
-		return fmt.Errorf("Kafka group %q: %w", group, err)
+		return fmt.Errorf("set up Kafka group %q: %w", group, err)
 	}
 	defer members.Close() // waits for hold, then leaves, so that no one waits out the session
 

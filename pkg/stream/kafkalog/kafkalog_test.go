@@ -165,7 +165,7 @@ func fakeCluster(t *testing.T) *kfake.Cluster {
 
 func TestATopicMadeBeforehandNeedsNoAdminRights(t *testing.T) {
 	cluster := fakeCluster(t)
-	cluster.ControlKey(int16(kmsg.CreateTopics), func(r kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+	cluster.ControlKey(int16(kmsg.CreateTopics), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		res := r.ResponseKind().(*kmsg.CreateTopicsResponse)
 		for _, topic := range r.(*kmsg.CreateTopicsRequest).Topics {
@@ -191,7 +191,7 @@ func TestATopicMadeBeforehandNeedsNoAdminRights(t *testing.T) {
 func TestAppendWaitsForEveryReplicaAndRetries(t *testing.T) {
 	cluster := fakeCluster(t)
 	var acks atomic.Int32
-	cluster.ControlKey(int16(kmsg.Produce), func(r kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+	cluster.ControlKey(int16(kmsg.Produce), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		acks.Store(int32(r.(*kmsg.ProduceRequest).Acks))
 		return nil, errors.New("the connection breaks, once"), true
 	})
