@@ -40,19 +40,22 @@ func (t *target) conclude(seen window, now moment) stream.Decision {
 	}
 	known := t.Wanted.Known || seen.Ready.Known
 
-	grounds := "no new data has come since the last decision"
-	if seen.decided {
-		grounds = t.Last.Reason
-		if !t.Last.Undecided {
-			t.Wanted = policy.Known(float64(t.Last.Replicas))
-		}
+	grounds := t.Last.Reason
+	if !seen.decided {
+		grounds = "no new data for " + t.Closed.Sub(t.Inputs.Fresh).String() + "; before that, " + grounds
+	} else if !t.Last.Undecided {
+		t.Wanted = policy.Known(float64(t.Last.Replicas))
 	}
 	d.Replicas = int(t.Wanted.Value)
 
 	switch {
 	case !t.Wanted.Known:
 		d.Undecided, d.Replicas = true, t.Spec.Replicas.Min
+		if t.Totals.Samples == 0 {
+			grounds = "no data has arrived; check the target's signals, or push observations"
+		}
 		d.Reason = "no decision: " + grounds
+		d.Warnings = append(d.Warnings, stream.Warning{Code: "undecided", Message: grounds})
 	case !known:
 		d.Action, d.Reason = stream.ScaleOut, "to "+replicas(d.Replicas)+": "+grounds
 	case d.Replicas == d.Previous:

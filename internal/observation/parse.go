@@ -91,7 +91,11 @@ func (l *Line) set(name string, raw json.RawMessage) (err error) {
 }
 
 func parseTime(text string) (time.Time, error) {
-	at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+	iso := strings.Replace(text, " ", "T", 1)
+	at, err := time.Parse(time.RFC3339, iso)
+	if err != nil {
+		at, err = time.Parse("2006-01-02T15:04:05Z0700", iso) // as strftime's %z writes the zone
+	}
 	if seconds, notNumber := strconv.ParseFloat(text, 64); notNumber == nil && math.Abs(seconds) < 1e14 {
 		if seconds > 1e11 { // as seconds it would be after the year 5000
 			seconds /= 1000
