@@ -64,9 +64,8 @@ func (f *Forecaster) Reconfigure(cfg Config) {
 	if f.location == nil {
 		f.location = time.UTC
 	}
-	// The shortest lead stays within 0.9 to 3.6 s, so that 15 s, 1 min, 4 min, 15 min
-	// and 1 h all lie well inside a lead's range, and a small change of Horizon
-	// leaves each lead with the horizon that it has learned.
+	// Each lead stays within its own range, 0.9 to 3.6 s for the first, so that
+	// after a change of Horizon it still has about the horizon that it learned.
 	const longestFirst = 3.6
 	horizon := max(cfg.Horizon.Seconds(), f.step)
 	for horizon >= longestFirst {
@@ -109,8 +108,10 @@ func (f *Forecaster) add(at time.Time, value float64, learn bool) {
 		s.Leads[i].settle(now, root, f.step, f.horizons[i], learn)
 	}
 	gains := gainsOver(elapsed)
-	s.Seasons.add(sample{now + s.Offset, root, s.Recent.Levels[0], elapsed, f.step, learn}, &gains)
-	s.Recent.add(root, elapsed, &gains, s.Samples)
+	previous, expected := s.Recent.Levels[0], s.Seasons.at(now+s.Offset)
+	s.Seasons.add(sample{now + s.Offset, root, previous, elapsed, f.step, learn}, &expected, &gains)
+	// A spike that comes on schedule says nothing about the level.
+	s.Recent.add(root-clamp(root-previous, 0, expected.spike()), elapsed, &gains, s.Samples)
 	if !learn {
 		return
 	}
@@ -150,7 +151,8 @@ func (f *Forecaster) Forecast(horizon time.Duration) Distribution {
 // predict applies lead i to the moment that lies ahead seconds after the newest sample.
 func (f *Forecaster) predict(i int, ahead float64) prediction {
 	s := &f.state
-	return s.Leads[i].predict(&s.Recent, &s.Seasons, s.Seasons.at(s.At+s.Offset+ahead), i)
+	then := s.Seasons.at(s.At + s.Offset + ahead)
+	return s.Leads[i].predict(&s.Recent, &s.Seasons, &then, i)
 }
 
 func clamp(x, low, high float64) float64 { return max(low, min(x, high)) }

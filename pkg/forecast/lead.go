@@ -3,9 +3,10 @@ package forecast
 import "math"
 
 const (
-	levelInputs = 6
-	inputCount  = levelInputs + 3*patternCount
-	clueCount   = 9
+	levelInputs      = 6
+	inputsPerPattern = 3
+	inputCount       = levelInputs + inputsPerPattern*patternCount + 1
+	clueCount        = 12
 	// trialCount is the number of forecasts that a lead has waiting for their outcome.
 	trialCount = 8
 
@@ -15,9 +16,14 @@ const (
 	// firstError is the relative error of the root that is assumed before any is seen.
 	firstError = 0.05
 	// An error beyond outlierScales times the expected one counts as if it were that large.
-	outlierScales = 2
+	outlierScales = 6
 	// maxSurprise does the same for the model of the error's size.
 	maxSurprise = 10
+	// That model attends most to large and upward errors, which are the ones that
+	// hurt. The histogram keeps the quantiles true on both sides.
+	upwardBias, tailBias = 0.8, 0.25
+	// maxExponent bounds the logarithm of the expected error over the usual one.
+	maxExponent = 3
 	// The weights, in samples, of the beliefs that the series stays where it is
 	// and that its errors keep their size.
 	centreRidge = 20
@@ -59,59 +65,82 @@ type prediction struct {
 
 // predict forecasts the moment of which the profiles expect then. own is the index
 // of the memory that is near the lead's horizon.
-func (l *lead) predict(r *recent, s *seasons, then outlook, own int) prediction {
+func (l *lead) predict(r *recent, s *seasons, then *outlook, own int) prediction {
 	var t trial
-	base := r.Levels[0]
-	from := max(0, min(own-2, memoryCount-levelInputs))
-	previous := base
-	for i := range levelInputs {
-		level := r.Levels[min(from+i+1, memoryCount-1)]
-		t.Inputs[i], previous = float32(previous-level), level
-	}
-	short, long := max(own, 1), min(own+2, memoryCount-1)
-	for i := range patternCount {
-		if p := &s.Profiles[i]; p.PastKnown && then[i].known {
-			inputs := t.Inputs[levelInputs+3*i:]
-			inputs[0] = float32(then[i].mean - p.Past[0])
-			inputs[1] = float32(p.Past[0] - p.Past[short])
-			inputs[2] = float32(p.Past[short] - p.Past[long])
-		}
-	}
-	centre := max(0, base+dot(l.CentreWeights[:], t.Inputs[:]))
+	t.setInputs(r, s, then, own)
+	// Until it has learned better, a lead believes in the daily shape and in spikes.
+	believed := r.Levels[0] + then.spike() + float64(t.Inputs[levelInputs+inputsPerPattern*daily])
+	centre := max(0, believed+dot(l.CentreWeights[:], t.Inputs[:]))
 
-	least := resolution*base + tiny
+	least := resolution*r.Levels[0] + tiny
 	usual := l.UsualError + least
 	if l.Outcomes == 0 {
-		usual += firstError * base
+		usual += firstError * r.Levels[0]
 	}
 	roughness := r.Roughness[dayAgo] + least
+	missed := func(profile int) float32 {
+		if then[profile].miss == 0 {
+			return 0
+		}
+		return logRatio(then[profile].miss+least, s.Profiles[profile].Miss+least)
+	}
+	roughThen := roughness
+	if then[rough].known {
+		roughThen = then[rough].mean + least
+	}
+	// Each clue to the size of the error is near 0 in ordinary times.
 	t.Clues = [clueCount]float32{
 		1,
 		logRatio(l.RecentError+least, usual),
 		logRatio(r.Roughness[minutesAgo]+least, roughness),
 		logRatio(r.Roughness[hourAgo]+least, roughness),
+		logRatio(roughThen, roughness),
 		logRatio(centre, r.Levels[dayAgo]+tiny),
-		logRatio(math.Abs(base-r.Levels[long])+usual, 2*usual),
+		logRatio(math.Abs(r.Levels[0]-r.Levels[slower(own, 2)])+usual, 2*usual), // far from the level
+		logRatio(max(0, centre-r.Levels[slower(own, 1)])+usual, 1.5*usual),      // rising
+		logRatio(max(0, r.Peak-centre)+usual, 3*usual),                          // lately much higher
+		logRatio(then.spike()+usual, usual),
+		missed(cyclic),
+		missed(minutes),
 	}
-	if then[rough].known {
-		t.Clues[6] = logRatio(then[rough].mean+least, roughness)
-	}
-	for i, profile := range [...]int{cyclic, minutes} {
-		if miss := s.Profiles[profile].Miss; then[profile].miss > 0 {
-			t.Clues[7+i] = logRatio(then[profile].miss+least, miss+least)
-		}
-	}
-	const maxExponent = 3
 	exponent := clamp(dot(l.ScaleWeights[:], t.Clues[:]), -maxExponent, maxExponent)
 	scale := usual * math.Exp(exponent)
-	t.Base, t.Centre, t.Scale, t.ScaleExponent = float32(base), float32(centre), float32(scale), float32(exponent)
+	t.Base, t.Centre, t.Scale, t.ScaleExponent = float32(believed), float32(centre), float32(scale), float32(exponent)
 	return prediction{centre, scale, t}
+}
+
+func slower(memory, by int) int { return min(memory+by, memoryCount-1) }
+
+// setInputs describes the past by the differences between ever slower averages,
+// of the series and of each pattern, so that a shift of the level changes nothing.
+func (t *trial) setInputs(r *recent, s *seasons, then *outlook, own int) {
+	from, previous := max(0, min(own-2, memoryCount-levelInputs)), r.Levels[0]
+	for i := range levelInputs {
+		level := r.Levels[slower(from, i+1)]
+		t.Inputs[i], previous = float32(previous-level), level
+	}
+	short, long := max(own, 1), slower(own, 2)
+	for i := range patternCount {
+		if p := &s.Profiles[i]; p.PastKnown && then[i].known {
+			inputs := t.Inputs[levelInputs+inputsPerPattern*i:]
+			inputs[0] = float32(then[i].mean - p.Past[0])
+			inputs[1] = float32(p.Past[0] - p.Past[short])
+			inputs[2] = float32(p.Past[short] - p.Past[long])
+		}
+	}
+	t.Inputs[inputCount-1] = float32(then.spike())
 }
 
 // logRatio is about ln(x/usual), but stays moderate when x is 0 or huge.
 func logRatio(x, usual float64) float32 {
 	const cushion, most = 0.2, 20
-	return float32(math.Log(min((x/usual+cushion)/(1+cushion), most)))
+	ratio := float32(x/usual+cushion) * (1 / (1 + cushion))
+	if ratio > most {
+		ratio = most
+	}
+	// The bits of a float are a piecewise linear logarithm, which is exact enough for a clue.
+	const one, perDoubling = 127 << 23, 1 << 23
+	return float32(int32(math.Float32bits(ratio))-one) * (math.Ln2 / perDoubling)
 }
 
 func (l *lead) wantsTrial(now, horizon float64) bool {
@@ -157,12 +186,14 @@ func (l *lead) learn(t *trial, root, spacing, horizon float64) {
 
 	// Forecasts that overlap tell less than their number suggests.
 	overlap := float32(max(1, horizon/spacing/2))
-	unit := max(scale, l.UsualError)
-	weight := outlierScales / max(surprise, outlierScales) / (unit * scale)
+	// Weighing by the usual error rather than this trial's lets the rare, steep moments teach the most.
+	unit := max(l.UsualError, resolution*root, tiny)
+	weight := outlierScales / max(surprise, outlierScales) / (unit * unit)
 	if t.Base > 0 || root > 0 {
 		centre := regression{l.CentreGram[:], l.CentreMoments[:], l.CentreWeights[:]}
 		centre.learn(t.Inputs[:], float32(root)-t.Base, float32(weight), float32(1-fade), centreRidge*overlap)
 	}
+	surprise *= (1 + tailBias*surprise) / (1 + 2*tailBias) * (1 + math.Copysign(upwardBias, miss))
 	// One step of a gamma regression with a log link.
 	sizes := regression{l.ScaleGram[:], l.ScaleMoments[:], l.ScaleWeights[:]}
 	sizes.learn(t.Clues[:], t.ScaleExponent+float32(min(surprise, maxSurprise)-1), 1, float32(1-fade), scaleRidge*overlap)

@@ -44,6 +44,10 @@ const (
 	// outlierMisses clips a visit to this multiple of the usual miss, so that an
 	// incident leaves little trace. A lasting change widens the clip within a few periods.
 	outlierMisses = 4
+	// A bin's own miss takes in this much more, so that the second visit of a new spike counts.
+	widening = 3
+	// A spike stands this many usual misses clear of 0.
+	spikeMisses = 2
 	// missMemory is the number of visits that the usual miss averages.
 	missMemory = 500
 )
@@ -51,7 +55,10 @@ const (
 // An expectation is a profile's value at some moment.
 type expectation struct {
 	mean, miss float64
-	known      bool
+	// spike is the part of a narrow bin's value that stands clear of the noise, and is not
+	// in mean. A linear model would shrink it along with the noise of all other bins.
+	spike float64
+	known bool
 }
 
 func wrap(slot int64, length int) int {
@@ -62,12 +69,19 @@ func wrap(slot int64, length int) int {
 	return i
 }
 
-func (s shape) at(bins []bin, local float64) expectation {
+func (p *profile) at(s *shape, bins []bin, local float64) expectation {
 	position := local / s.width
 	slot := math.Floor(position)
 	here := bins[wrap(int64(slot), len(bins))]
-	e := expectation{float64(here.Mean), float64(here.Miss), here.Visits > 0}
-	if !s.smooth || !e.known {
+	e := expectation{mean: float64(here.Mean), miss: float64(here.Miss), known: here.Visits > 0}
+	if !s.smooth {
+		if noise := spikeMisses*p.Miss + e.miss; here.Visits > 1 && e.mean > noise {
+			e.spike = e.mean - noise*noise/e.mean
+			e.mean -= e.spike
+		}
+		return e
+	}
+	if !e.known {
 		return e
 	}
 	share, side := position-slot-0.5, int64(1)
@@ -110,10 +124,12 @@ func (p *profile) commit(s shape, b *bin, x float64) {
 	p.Misses = min(p.Misses+1, missMemory)
 	p.Miss += (math.Abs(miss) - p.Miss) / p.Misses
 	limit := outlierMisses * max(p.Miss, float64(b.Miss))
-	miss = clamp(miss, -limit, limit)
+	if b.Visits == 1 && !s.wary { // either of the two visits may be the odd one
+		limit = math.Inf(1)
+	}
 
 	b.Visits = min(b.Visits, math.MaxUint8-1) + 1
 	gain := max(s.gain, 1/float64(b.Visits))
-	b.Mean += float32(gain * miss)
-	b.Miss += float32(gain * (math.Abs(miss) - float64(b.Miss)))
+	b.Mean += float32(gain * clamp(miss, -limit, limit))
+	b.Miss += float32(gain * (min(math.Abs(miss), widening*limit) - float64(b.Miss)))
 }

@@ -42,6 +42,8 @@ type recent struct {
 	Levels averages
 	// Roughness averages the size of the change from one sample to the next.
 	Roughness averages
+	// Peak is the highest recent sample. It sinks toward the level.
+	Peak float64
 	// Stray is the usual distance of a sample from the last quarter of an hour's level.
 	Stray float64
 	// AwayFor and AwaySamples measure the present run of samples far from that level.
@@ -77,6 +79,8 @@ func (r *recent) add(root, elapsed float64, gains *averages, samples int64) {
 	least := resolution*root + tiny
 	change := math.Abs(root - r.Levels[0])
 	r.Roughness.add(min(change, roughnessCap*(r.Roughness[hourAgo]+least)), &young)
+
+	r.Peak = max(root, r.Peak+(root-r.Peak)*elapsed/(elapsed+memories[hourAgo]))
 
 	stray, far := math.Abs(root-r.Levels[quarterAgo]), shiftDistance*(r.Stray+least)
 	r.Stray += young[dayAgo] * (min(stray, far) - r.Stray)

@@ -37,8 +37,8 @@ type seasons struct {
 	Rough    [day / (30 * minute)]bin
 	Finder   periodFinder
 	// Baseline is the level from which the narrow profiles measure.
-	Baseline     float64
-	BaselineKind bool // whether it is measured from the daily profile
+	Baseline        float64
+	BaselineOnDaily bool // whether it is measured from the daily profile, or from 0
 }
 
 // A sample is a value with what the profiles need to know about its timing.
@@ -58,13 +58,15 @@ func (s *seasons) bins() [profileCount][]bin {
 // at returns what each profile expects of the sample at a local time.
 func (s *seasons) at(local float64) (o outlook) {
 	for i, bins := range s.bins() {
-		o[i] = shapes[i].at(bins, local)
+		o[i] = s.Profiles[i].at(&shapes[i], bins, local)
 	}
 	return o
 }
 
-func (s *seasons) add(x sample, gains *averages) {
-	now := s.at(x.local)
+func (o *outlook) spike() float64 { return o[cyclic].spike + o[minutes].spike }
+
+// add takes a sample, and what was expected of it.
+func (s *seasons) add(x sample, now *outlook, gains *averages) {
 	for i := range s.Profiles {
 		s.Profiles[i].follow(now[i], gains)
 	}
@@ -80,7 +82,7 @@ func (s *seasons) add(x sample, gains *averages) {
 		}
 		x.elapsed = minute
 	}
-	s.learn(x.local, x.root, change, x.elapsed, &now)
+	s.learn(x.local, x.root, change, x.elapsed, now)
 }
 
 func (s *seasons) learn(local, root, change, elapsed float64, expected *outlook) {
@@ -93,13 +95,13 @@ func (s *seasons) learn(local, root, change, elapsed float64, expected *outlook)
 	if expected[daily].known {
 		teach(weekly, left)
 	}
-	if s.Profiles[minutes].Closed.Count == 0 || s.BaselineKind != expected[daily].known {
-		s.Baseline, s.BaselineKind = left, expected[daily].known
+	if s.Profiles[minutes].Closed.Count == 0 || s.BaselineOnDaily != expected[daily].known {
+		s.Baseline, s.BaselineOnDaily = left, expected[daily].known
 	}
 	left -= s.Baseline
-	s.Baseline += (left - expected[cyclic].mean/2) * elapsed / (elapsed + memories[quarterAgo])
+	s.Baseline += (left - expected.spike()) * elapsed / (elapsed + memories[quarterAgo])
 	teach(cyclic, left)
-	teach(minutes, left-expected[cyclic].mean)
+	teach(minutes, left-expected[cyclic].mean-expected[cyclic].spike)
 
 	if s.Finder.add(local, root) {
 		s.Cyclic, s.Profiles[cyclic] = [longestPeriod]bin{}, profile{}

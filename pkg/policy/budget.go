@@ -17,11 +17,17 @@ type budget struct {
 	Burn float64
 }
 
-var (
-	aim     = float64(0.88)
-	repay   = float64(3) * day
-	savings = float64(0.7) * day
-	debts   = float64(3) * day
+const (
+	// aim is the share of the budget that is spent on purpose.
+	aim = 0.86
+	// Debt is worked off, and savings are spent, over this time.
+	repayment = 1.5 * day
+	// Savings and debt are capped at what the SLO allows in these times, so that neither
+	// a calm month nor one bad hour sets the margin of the week after it.
+	mostSavings = 0.3 * day
+	mostDebt    = 3 * day
+	// leastGoal is the share of the allowance that may be used however deep the debt.
+	leastGoal = 0.25
 )
 
 func (b *budget) spend(s *step, cfg *Config, curable bool) {
@@ -40,10 +46,10 @@ func (b *budget) spend(s *step, cfg *Config, curable bool) {
 	const burnGain = 1.0 / 240
 	b.Burn += burnGain * (bad - b.Burn)
 
-	// In shadow mode the lateness is another autoscaler's, and at the limits no margin would have helped.
+	// In shadow mode the lateness is another autoscaler's, and at the maximum no margin would have helped.
 	if curable && !cfg.Shadow && s.ready < float64(cfg.Max) {
 		rate := b.allowedRate(cfg)
-		b.Debt = clamp(b.Debt+(bad-aim*cfg.allowance())*requests, -savings*rate, debts*rate)
+		b.Debt = clamp(b.Debt+(bad-aim*cfg.allowance())*requests, -mostSavings*rate, mostDebt*rate)
 	}
 }
 
@@ -52,16 +58,19 @@ func (b *budget) allowedRate(cfg *Config) float64 { return cfg.allowance() * b.R
 
 // goal is the share of requests that may be late from now on.
 func (b *budget) goal(cfg *Config) float64 {
-	if b.Requests == 0 {
+	if b.Requests < 1 {
 		return aim * cfg.allowance()
 	}
-	return cfg.allowance() * max(aim-b.Debt/(repay*b.allowedRate(cfg)), leastGoal)
+	return cfg.allowance() * max(aim-b.Debt/(repayment*b.allowedRate(cfg)), leastGoal)
 }
 
-var leastGoal = float64(0.3)
+// indebted rises from 0 to 1 as debt lowers the goal by a fifth.
+func (b *budget) indebted(cfg *Config) float64 {
+	return clamp(5*(1-b.goal(cfg)/(aim*cfg.allowance())), 0, 1)
+}
 
 func (b *budget) left(cfg *Config) Reading {
-	if b.Requests == 0 {
+	if b.Requests < 1 {
 		return Reading{}
 	}
 	return Known(1 - b.Bad/(b.Requests*cfg.allowance()))

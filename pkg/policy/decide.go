@@ -11,6 +11,10 @@ const (
 	settlingHorizons = 3
 )
 
+// steadyCaution is the position from which queueing alone stays within the allowance. In
+// debt it is the least that is used, since the ladder's history may be of a faster service.
+const steadyCaution = 0.5 - firstDepth/depthStep
+
 func (m *MPC) decide(s *step) Decision {
 	if !s.hasLoad || m.capacity() == 0 {
 		return m.hold(s)
@@ -21,12 +25,10 @@ func (m *MPC) decide(s *step) Decision {
 		st.Ladder.serve(s, &p, cfg)
 	}
 	st.Ladder.decide(s, &p, cfg)
-	// The floor takes its part of the budget first, but cannot take it all.
-	goal := st.Budget.goal(cfg)
-	goal = max(goal-st.Lateness.Floor, goal/5)
-	needed := p.at(st.Ladder.caution(goal, cfg.allowance()))
+	goal := st.Lateness.leftOf(st.Budget.goal(cfg))
+	needed := p.at(max(st.Ladder.caution(goal, cfg), steadyCaution*st.Budget.indebted(cfg)))
 	st.Holding.Count = float64(s.current)
-	st.Holding.move(needed, s.elapsed, &p)
+	st.Holding.move(needed, s.elapsed, p.horizon)
 
 	d := Decision{Replicas: int(min(st.Holding.Count, maxReplicas))}
 	if st.InRequests {
@@ -73,7 +75,7 @@ func (m *MPC) restrain(s *step, d *Decision) string {
 	st := &m.state
 	if st.Probe.Phase == probeTrying && d.Replicas < int(st.Probe.Replicas) {
 		d.Replicas = int(st.Probe.Replicas)
-		return fmt.Sprintf("%s of requests are late though replicas are not full, so trying whether more help", percent(st.Probe.Late))
+		return fmt.Sprintf("%s of requests are late though replicas are not full, so trying whether more help", percent(st.Probe.Before.Late))
 	}
 	if d.Replicas >= s.current {
 		return ""

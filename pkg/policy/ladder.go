@@ -23,21 +23,39 @@ type rung struct {
 	Holding holding
 	// Fewest holds the lowest count in each piece of the last start-up time. The
 	// lowest of all is the number that is ready.
-	Fewest     [pipelineSlots]float32
-	Backlog    float64
+	Fewest  [pipelineSlots]float32
+	Backlog float64
+	// Late requests and replica-seconds are sums that fade over budgetWindow.
 	Late, Cost float64
+	Episode    float64
 }
 
-var ladderMemory = float64(7) * day
+const (
+	// An episode is the lateness of about episodeSpan. The more of it there is, against
+	// what the SLO allows in episodeSize, the less each late request counts: one
+	// disaster is weaker evidence for a wide margin than many mishaps.
+	episodeSpan = 30 * 60.0
+	episodeSize = 2 * day
+
+	// A price is the share by which cost may rise to save one whole error budget.
+	// Nothing is bought above maxPrice. Budget is saved for a surprise at reservePrice
+	// times the share of it that one would take.
+	maxPrice     = 0.5
+	reservePrice = 0.22
+	// The ladder is trusted by half once it has run for this long.
+	halfTrusted = 0.05 * day
+)
 
 // serve charges each rung for the interval that has just ended.
 func (l *ladder) serve(s *step, p *plan, cfg *Config) {
 	if l.Rungs[0].Holding.Count == 0 {
 		return
 	}
-	keep, requests := 1-s.elapsed/(s.elapsed+ladderMemory), s.load*s.elapsed
+	keep, requests := 1-s.elapsed/(s.elapsed+budgetWindow), s.load*s.elapsed
 	l.Requests = keep*l.Requests + requests
 	l.Span = keep*l.Span + s.elapsed
+	fading := 1 - s.elapsed/(s.elapsed+episodeSpan)
+	ordinary := episodeSize*cfg.allowance()*l.Requests/l.Span + 1e-9
 	// Most rungs are far from full, where lateness is too small to be worth computing.
 	negligible := 1 - 14/p.queue.steepness()
 	for i := range l.Rungs {
@@ -53,7 +71,8 @@ func (l *ladder) serve(s *step, p *plan, cfg *Config) {
 		if strained := utilization / p.usable; strained > negligible || negligible < 0.5 {
 			late = max(late, p.queue.late(strained))
 		}
-		r.Late = keep*r.Late + late*requests
+		r.Episode = fading*r.Episode + late*requests
+		r.Late = keep*r.Late + late*requests/(1+r.Episode/ordinary)
 		r.Cost = keep*r.Cost + r.Holding.Count*s.elapsed
 	}
 }
@@ -69,7 +88,7 @@ func (l *ladder) decide(s *step, p *plan, cfg *Config) {
 	for i := range l.Rungs {
 		r := &l.Rungs[i]
 		first := r.Holding.Count == 0
-		r.Holding.move(p.rung(i), s.elapsed, p)
+		r.Holding.move(p.rung(i), s.elapsed, p.horizon)
 		r.Holding.Count = max(r.Holding.Count, float64(cfg.Min))
 		count, slot := float32(r.Holding.Count), &r.Fewest[l.Slot%pipelineSlots]
 		if turn || count < *slot {
@@ -85,40 +104,47 @@ func (l *ladder) decide(s *step, p *plan, cfg *Config) {
 	}
 }
 
-var (
-	maxPrice = float64(0.5)
-	priorW   = float64(0.05) * day
-)
-
 // caution returns the position on the ladder at which the share goal of requests
-// would have been late. It stops short where more replicas would have saved too little.
-func (l *ladder) caution(goal, allowance float64) float64 {
-	if l.Requests == 0 {
-		return firstCaution(allowance)
+// would have been late, within bounds on the price of a late request.
+func (l *ladder) caution(goal float64, cfg *Config) float64 {
+	first := firstCaution(cfg.allowance())
+	if l.Requests < 1 {
+		return first
 	}
-	// The highest price: a whole error budget is worth maxPrice of the cost.
-	worth := func(r *rung) float64 { return math.Log(r.Cost) + maxPrice*r.Late/l.Requests/allowance }
-	position, best := rungCount-1.0, math.Inf(1)
-	for i := range l.Rungs {
-		late := l.Rungs[i].Late / l.Requests
-		if late <= goal {
-			crossing := 0.0
-			if i > 0 {
-				before := l.Rungs[i-1].Late / l.Requests
-				crossing = float64(i-1) + math.Log(before/goal)/math.Log(before/max(late, goal/100))
-			}
-			if i == 0 || worth(&l.Rungs[i]) < best || position == float64(i-1) {
-				position = crossing
-			}
-			break
-		}
-		if w := worth(&l.Rungs[i]); w < best {
-			position, best = float64(i), w
-		}
-	}
-	trust := l.Span / (l.Span + priorW)
-	return trust*position + (1-trust)*firstCaution(allowance)
+	// A surprise makes requests late for a start-up time: at 99.9% and three minutes
+	// that is 30% of a week's budget. Budget is saved for one while that is cheap.
+	surprise := cfg.Startup.Seconds() / (budgetWindow * cfg.allowance())
+	budget := l.Requests * cfg.allowance()
+	position := min(l.reaching(goal*l.Requests), l.bestAt(maxPrice/budget))
+	position = max(position, l.bestAt(reservePrice*min(surprise, 0.5)/budget))
+	trust := l.Span / (l.Span + halfTrusted)
+	return trust*position + (1-trust)*first
 }
 
-// firstCaution is the position taken without history.
+// reaching returns the lowest position at which no more than late requests would have been late.
+func (l *ladder) reaching(late float64) float64 {
+	if l.Rungs[0].Late <= late {
+		return 0
+	}
+	for i := 1; i < rungCount; i++ {
+		if below, here := l.Rungs[i-1].Late, l.Rungs[i].Late; here <= late {
+			return float64(i-1) + math.Log(below/late)/math.Log(below/max(here, late/100))
+		}
+	}
+	return rungCount - 1
+}
+
+// bestAt returns the rung that would have been cheapest at a price for each late request.
+func (l *ladder) bestAt(price float64) float64 {
+	best := 0
+	for i := 1; i < rungCount; i++ {
+		r, b := &l.Rungs[i], &l.Rungs[best]
+		if dearer := 2 * (r.Cost - b.Cost) / (r.Cost + b.Cost); dearer < price*(b.Late-r.Late) {
+			best = i
+		}
+	}
+	return float64(best)
+}
+
+// firstCaution is the position taken without history: three rungs for each nine of the objective.
 func firstCaution(allowance float64) float64 { return clamp(-3*math.Log10(allowance), 2, rungCount-1) }

@@ -8,6 +8,9 @@ import "math"
 type lateness struct {
 	// Strain is the logarithm of the factor by which the queue is busier than it looks.
 	Strain float64
+	// Evenness is the logarithm of the factor on the queue's slack: positive when
+	// requests are more alike than the textbook assumes, and negative when less.
+	Evenness float64
 	// Floor is the share of requests that are late at any utilisation.
 	Floor float64
 	// Backlog is the modelled queue beyond capacity, in seconds of the replicas' work.
@@ -18,14 +21,18 @@ type lateness struct {
 }
 
 const (
-	leastStrain = -0.03
-	mostStrain  = 1.2
+	mostStrain = 1.2
+	// Requests that are all alike double the slack, and a wide mix divides it by several.
+	leastEvenness, mostEvenness = -1.5, 0.9
 	// Clients are assumed to give up after this many times the SLO's latency.
 	patienceInLimits = 4
 )
 
 // usable is the share of a replica's capacity at which the corrected queue is full.
 func (l *lateness) usable() float64 { return math.Exp(-l.Strain) }
+
+// leftOf returns what the floor leaves of a share of requests that may be late. It never takes all.
+func (l *lateness) leftOf(share float64) float64 { return max(share-l.Floor, share/5) }
 
 // overload advances a backlog by one interval, and returns the share of its
 // requests that met a backlog longer than half of limit.
@@ -45,7 +52,7 @@ func (l *lateness) predict(s *step, q queue, capacity float64, cfg *Config) floa
 	utilization := s.load / (s.ready * capacity)
 	caught := overload(&l.Backlog, utilization, s.elapsed, cfg.Latency.Seconds())
 	l.Calm++
-	if caught > 0 {
+	if caught > 0 || s.Latency.Value > cfg.Latency.Seconds() || s.Utilization.Value >= saturated && s.Late.Value > 0.5 {
 		l.Calm = 0
 	}
 	return min(1, l.Floor+max(caught, q.late(utilization/l.usable())))
@@ -62,7 +69,7 @@ func (l *lateness) learn(s *step, q queue, capacity float64, cfg *Config) {
 		enoughLate = 5
 		worstRatio = 20
 	)
-	if !s.Late.Known || l.Calm < 2 {
+	if !s.Late.Known || s.load == 0 || l.Calm < 2 {
 		return
 	}
 	allowance := cfg.allowance()
@@ -72,12 +79,14 @@ func (l *lateness) learn(s *step, q queue, capacity float64, cfg *Config) {
 	l.Lessons += weight
 	gain := weight * max(lastGain, firstGain/(1+l.Lessons*firstGain/10))
 	gap := min(gain*(s.Late.Value-l.Floor-queued)/expected, gain*worstRatio/weight, 1)
-	if weight == 0 {
-		return
-	}
 
 	// A small part is granted to each cause, or one that is at 0 could never grow.
 	seed := allowance / 20
 	l.Floor = clamp(l.Floor+gap*(l.Floor+seed), 0, 1)
-	l.Strain = clamp(l.Strain+2*gap*(queued+seed)/expected/q.steepness(), leastStrain, mostStrain)
+	excess := 2 * gap * (queued + seed) / expected // in ln(late)
+	const typicalDepth = 4                         // the fall of ln(late) with ln(slack) where a queue is usually run
+	l.Evenness = clamp(l.Evenness-excess/typicalDepth, leastEvenness, mostEvenness)
+	if l.Strain > 0 || l.Evenness == leastEvenness {
+		l.Strain = clamp(l.Strain+excess/q.steepness(), 0, mostStrain)
+	}
 }

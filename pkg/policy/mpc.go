@@ -29,14 +29,15 @@ type state struct {
 	// Horizon is the one for which the forecaster is configured.
 	Horizon float64
 
-	Supply   supply
-	Service  service
-	Lateness lateness
-	Probe    probe
-	Outage   outage
-	Budget   budget
-	Ladder   ladder
-	Holding  holding
+	Supply    supply
+	Service   service
+	Lateness  lateness
+	Probe     probe
+	Outage    outage
+	Budget    budget
+	Ladder    ladder
+	Holding   holding
+	Surprises surprises
 }
 
 // A step is one observation with what has been made of it so far.
@@ -53,6 +54,8 @@ type step struct {
 	failing bool
 	// predicted is the model's share of late requests for this interval.
 	predicted float64
+	// unexplained says that far more were late than that.
+	unexplained bool
 }
 
 // NewMPC returns a controller that has learned nothing.
@@ -90,7 +93,7 @@ func (m *MPC) horizon() float64 { return m.state.Supply.startup(&m.cfg) + m.cfg.
 // Step takes the observation of one interval and returns the count wanted from now on.
 func (m *MPC) Step(obs Observation) Decision {
 	s := step{Observation: obs}
-	rejected := s.screen()
+	rejected := s.screen() + m.doubtLoad(&s)
 	m.advance(&s)
 	m.state.Supply.observe(&s, &m.cfg)
 	m.measureLoad(&s)
@@ -139,20 +142,21 @@ func (m *MPC) advance(s *step) {
 // failingShare is the share of errors from which fast failures start to look like spare capacity.
 const failingShare = 0.01
 
+// patience is the number of intervals for which a missing load is a glitch to wait out.
+const patience = 4
+
 // measureLoad settles on the interval's load, from utilisation when none is reported.
 func (m *MPC) measureLoad(s *step) {
 	st := &m.state
 	if s.Load.Known && (st.InRequests || st.Seen == 0 || s.Utilization.Known) {
 		if !st.InRequests && st.Seen > 0 { // the unit changes, so the history is of no use
 			m.forecaster = forecast.New(m.forecastConfig())
-			st.Seen, st.Outage, st.Ladder = 0, outage{}, ladder{}
+			st.Seen, st.Outage, st.Ladder, st.Surprises, st.Budget = 0, outage{}, ladder{}, surprises{}, budget{}
 		}
 		st.InRequests = true
 		s.load, s.hasLoad = s.Load.Value, true
 		return
 	}
-	// A reading that was rejected is a glitch to wait out, not a signal to replace.
-	const patience = 4
 	waiting := st.InRequests && s.now-st.SeenAt <= patience*m.cfg.Interval.Seconds()
 	if waiting || !s.Utilization.Known || s.ready == 0 || m.capacity() == 0 {
 		return
@@ -169,7 +173,7 @@ func (m *MPC) learn(s *step) {
 	st.Seen++
 	st.Outage.observe(s, m.holdLimit())
 	trusted := !s.failing && !s.Partial
-	if trusted && st.InRequests && direct && s.ready > 0 && st.Probe.Phase != probeFailed {
+	if trusted && st.InRequests && direct && s.ready > 0 && !st.Probe.Misled {
 		st.Service.learn(s, &m.cfg, st.Supply.Churn)
 	}
 	at := time.UnixMilli(int64(math.Round(s.now * 1000)))
@@ -187,11 +191,11 @@ func (m *MPC) learn(s *step) {
 	}
 	queue := m.queue()
 	s.predicted = st.Lateness.predict(s, queue, capacity, &m.cfg)
-	st.Probe.observe(s, &m.cfg, m.horizon(), &st.Lateness, queue, capacity)
-	if trusted && st.Probe.quiet() {
+	m.probe(s)
+	if trusted && !s.unexplained {
 		st.Lateness.learn(s, queue, capacity, &m.cfg)
 	}
-	st.Budget.spend(s, &m.cfg, trusted && st.Probe.Phase != probeFailed)
+	st.Budget.spend(s, &m.cfg, trusted && !s.unexplained && st.Probe.Phase != probeFailed)
 }
 
 // capacity is the load at which one replica is full, or 0 when that is not known.

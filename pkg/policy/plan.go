@@ -16,63 +16,107 @@ type plan struct {
 	capacity float64 // the load at which a replica is full
 	usable   float64 // the share of that at which its queue overflows
 	queue    queue
-	// final is the forecast for the end of the horizon.
-	final  forecast.Distribution
+	// forQueue is the margin, as a share of the load, that queueing takes at the
+	// lowest rung, and perRung what each rung adds.
+	forQueue, perRung float64
+
 	points [planPoints]point
 	count  int
+	// final is the forecast for the end of the horizon, and trend the change in
+	// load that is expected over the few horizons after it.
+	final forecast.Distribution
+	trend float64
+
 	// surge is the present load when the forecast has not caught up with it.
 	surge float64
+	// spike is the latest load that came as a surprise, and spikeAge is in units of echoes.
+	spike, spikeAge float64
+	highest         float64
 }
 
 // A point is a forecast for one moment, on the square root of the load.
 type point struct{ centre, error float64 }
 
-var (
-	zBase   = float64(0.5)
-	zStep   = float64(0.3)
-	zGrow   = float64(1.2)
-	gamma   = float64(0.2)
-	qBase   = float64(2.5)
-	qStep   = float64(0.35)
-	band0   = float64(0.02)
-	band1   = float64(0.5)
-	wait0   = float64(1)
-	wait1   = float64(120)
-	surgeZ  = float64(4)
-	nearCut = float64(1)
-	capW    = float64(1)
-	ahead   = float64(0)
-	pts     = float64(planPoints)
+const (
+	// Errors are heavy-tailed, so margins grow faster than the rungs: from half a
+	// typical error to about twenty.
+	firstMargin, marginStep, marginGrowth = 0.5, 0.3, 1.2
+	// The lowest rung lets queueing alone make e^-firstDepth times the allowance
+	// late, and each rung cuts that by e^depthStep.
+	firstDepth = -0.45
+	depthStep  = 0.24
+	// A margin costs more when errors are large, so at one price it is thinner then:
+	// it grows as the error to the power 1-thinning, around an error of ordinaryError.
+	thinning      = 0.17
+	ordinaryError = 0.04
+	// A lull does not shrink the error under this share of its long-run mean.
+	leastError = 0.5
+	// Moments before the end of the horizon get this share of the margin, since
+	// the replicas for them were ordered with a full one.
+	nearShare = 0.4
+	// No margin reaches beyond this multiple of the highest load of the last week,
+	// unless the forecast itself is near that.
+	recordShare = 1.2
+	// Rungs above this one also keep a floor, which rises to that highest load. It suits
+	// bursts that give no warning.
+	firstFloor = 9
+
+	// A surplus is kept while it is under bandShare of the count, plus bandErrors
+	// typical errors, plus bandReplicas, since it would soon be started again.
+	bandShare    = 0.02
+	bandErrors   = 1.1
+	bandReplicas = 0.25
+	// A fall in the forecast narrows the band, and a rise widens it, within these factors.
+	narrowestBand, widestBand = 0.2, 2.0
 )
 
 // margins holds each rung's margin, in typical errors of the forecast.
 var margins = func() (z [rungCount]float64) {
 	for i := range z {
-		z[i] = zBase + zStep*(math.Pow(zGrow, float64(i))-1)/(zGrow-1)
+		z[i] = firstMargin + marginStep*(math.Pow(marginGrowth, float64(i))-1)/(marginGrowth-1)
 	}
 	return z
 }()
 
 func (m *MPC) plan(s *step) plan {
 	p := plan{horizon: m.state.Horizon, capacity: m.capacity(), usable: m.state.Lateness.usable(), queue: m.queue()}
-	p.count = int(clamp(p.horizon/max(m.cfg.Interval.Seconds(), 40), 1, pts))
-	drift := capW * m.state.Service.Noise / 2
+	allowed := m.state.Lateness.leftOf(m.cfg.allowance())
+	margin := func(depth float64) float64 { return 1/p.queue.utilizationAt(allowed*math.Exp(-depth)) - 1 }
+	p.forQueue = margin(firstDepth)
+	p.perRung = (margin(firstDepth+depthStep*rungCount) - p.forQueue) / rungCount
+
+	// The forecast has no detail finer than about this many seconds.
+	const finest = 40
+	interval, surprises := m.cfg.Interval.Seconds(), &m.state.Surprises
+	p.count = int(clamp(p.horizon/max(interval, finest), 1, planPoints))
 	for i := range p.count {
 		p.final = m.forecaster.Forecast(duration(p.horizon * float64(i+1) / float64(p.count)))
 		centre := math.Sqrt(p.final.Above(0))
-		spread := math.Sqrt(p.final.Above(1)) - centre
-		if i == p.count-1 && math.Sqrt(s.load) > centre+surgeZ*spread {
-			p.surge = s.load
-		}
-		spread = math.Hypot(spread, drift*centre)
-		if i < p.count-1 {
-			spread *= nearCut
-		}
-		if centre > 0 {
-			spread *= math.Pow(clamp(spread/centre, 0.005, 1)/0.04, -gamma)
-		}
-		p.points[i] = point{centre, spread}
+		p.points[i] = point{centre, math.Sqrt(p.final.Above(1)) - centre}
 	}
+	surprises.observe(s, p.points[:p.count], p.horizon)
+	for i := range p.count {
+		at := &p.points[i]
+		at.error = max(at.error, leastError*surprises.UsualError)
+		if i < p.count-1 {
+			at.error *= nearShare
+		}
+		if at.error > 0 {
+			at.error *= math.Pow(clamp(at.error/at.centre, ordinaryError/8, 1)/ordinaryError, -thinning)
+		}
+	}
+
+	later := 4 * p.horizon
+	if later < 30*interval {
+		later *= 4
+	}
+	beyond := m.forecaster.Forecast(duration(later))
+	p.trend = beyond.Above(0) - p.final.Above(0)
+
+	if surge := surprises.surge(s, interval); surge > p.final.Above(firstMargin) {
+		p.surge = surge
+	}
+	p.spike, p.spikeAge, p.highest = surprises.Load, surprises.age(s, &m.cfg), surprises.Highest
 	return p
 }
 
@@ -86,17 +130,21 @@ func (p *plan) rung(i int) need {
 			load, median = root*root, at.centre*at.centre
 		}
 	}
-	if p.surge > load {
-		load, median = p.surge+load-median, p.surge
+	median = max(median, p.surge)
+	load = clamp(load, median, max(recordShare*p.highest, median*(recordShare+float64(i)/rungCount)))
+	load = max(load, p.highest*(float64(i)-firstFloor)/(rungCount-1-firstFloor))
+	if p.spikeAge < echoes[i] && p.spike > load {
+		load, median = p.spike, p.spike
 	}
 	// Queueing and forecast errors are independent, so their margins add as squares.
-	// The queue's is the one that cuts lateness by e to the power depth.
-	depth := qBase + qStep*float64(i)
-	forQueue, forErrors := median*depth/p.queue.steepness()*(1+depth/p.queue.steepness()/2), load-median
-	perReplica := p.capacity * p.usable
-	replicas := (median + math.Sqrt(forQueue*forQueue+forErrors*forErrors)) / perReplica
+	forQueue, forErrors := median*(p.forQueue+p.perRung*float64(i)), load-median
+	load = median + math.Sqrt(forQueue*forQueue+forErrors*forErrors)
+
 	last := p.points[p.count-1]
-	return need{replicas, band0*replicas + band1*2*last.centre*last.error/perReplica + 0.25}
+	band := bandShare*load + min(bandErrors*2*last.centre*last.error, load/4)
+	band = clamp(band+p.trend, narrowestBand*band, widestBand*band)
+	each := p.capacity * p.usable
+	return need{load / each, band/each + bandReplicas}
 }
 
 // at returns the need at a position on the ladder, which may lie between rungs.
@@ -114,8 +162,12 @@ type holding struct {
 	Peak float64
 }
 
-func (h *holding) move(n need, elapsed float64, p *plan) {
-	h.Peak = max(n.replicas, h.Peak+(n.replicas-h.Peak)*elapsed/(elapsed+wait0*p.horizon+wait1*elapsed/15))
+func (h *holding) move(n need, elapsed, horizon float64) {
+	// A replica that is started again is paid for a horizon before it serves, so
+	// the wait grows with the horizon.
+	const waitHorizons, waitSteps = 0.4, 1.3
+	wait := waitHorizons*horizon + waitSteps*elapsed
+	h.Peak = max(n.replicas, h.Peak+(n.replicas-h.Peak)*elapsed/(elapsed+wait))
 	h.Count = clamp(h.Count, math.Ceil(n.replicas), math.Ceil(h.Peak+n.band))
 }
 
@@ -125,11 +177,11 @@ func (p *plan) lateWith(replicas int) float64 {
 	if p.surge > 0 {
 		return p.queue.late(p.surge / full)
 	}
-	// The mean of late over the forecast, as the mean over late of the chance of reaching it.
+	// Sum over levels of lateness, e^-7 to 1, the chance that the load reaches each.
 	var sum, previous float64
 	for depth := 7.0; depth >= 0; depth-- {
 		late := math.Exp(-depth)
-		sum += (late - previous) * p.final.Exceeds(full*math.Exp(-(depth+0.4)/p.queue.steepness()))
+		sum += (late - previous) * p.final.Exceeds(full*math.Exp(-(depth+0.5)/p.queue.steepness()))
 		previous = late
 	}
 	return sum

@@ -18,11 +18,12 @@ const (
 )
 
 func (m *MPC) queue() queue {
-	workers, limit := m.state.Service.Concurrency, m.cfg.Latency.Seconds()
-	if workers == 0 || limit <= 0 || !m.state.InRequests {
-		return queue{assumedWorkers, assumedSlack}
+	q := queue{assumedWorkers, assumedSlack}
+	if workers, limit := m.state.Service.Concurrency, m.cfg.Latency.Seconds(); workers > 0 && limit > 0 {
+		q = queue{workers, max(m.capacity()*limit-workers, workers/4)}
 	}
-	return queue{workers, max(m.capacity()*limit-workers, workers/4)}
+	q.slack *= math.Exp(m.state.Lateness.Evenness)
+	return q
 }
 
 // waitExponent gives the chance that a request waits at all as utilisation to this

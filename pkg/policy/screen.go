@@ -36,3 +36,19 @@ func (o *Observation) screen() (rejected int) {
 	o.Late.Value, o.Errors.Value = min(o.Late.Value, 1), min(o.Errors.Value, 1)
 	return rejected
 }
+
+// doubtLoad rejects a load far beyond any seen while the replicas have time to
+// spare, since a real one would fill them. It returns the number rejected.
+func (m *MPC) doubtLoad(s *step) int {
+	const beyondBelief, timeToSpare = 10, 0.9
+	st := &m.state
+	whatFits := st.Service.Capacity * max(st.Supply.Ready, s.Ready.Value)
+	// If it persists, the load is counted in another way now.
+	recently := st.At-st.SeenAt < patience*m.cfg.Interval.Seconds()
+	if whatFits == 0 || !recently || !s.Utilization.Known || s.Utilization.Value > timeToSpare ||
+		s.Load.Value <= beyondBelief*max(whatFits, st.Surprises.Highest) {
+		return 0
+	}
+	s.Load = Reading{}
+	return 1
+}

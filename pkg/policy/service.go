@@ -23,7 +23,7 @@ type service struct {
 const (
 	// capacityGain is the weight of a good reading, and changeGain that of one
 	// which confirms a change.
-	capacityGain = 0.25
+	capacityGain = 0.17
 	changeGain   = 0.6
 	// fewRequests is the count at which an interval's readings get half their weight.
 	fewRequests = 50
@@ -41,13 +41,13 @@ func (v *service) learn(s *step, cfg *Config, churn float64) {
 	weight := requests / (requests + fewRequests) / (1 + unsettled*unsettled)
 
 	// Utilisation is the better guide, and is missed only after a long silence.
-	const patience = 240
+	const silence = 240
 	switch {
 	case s.Utilization.Known:
 		v.UtilizationAt = s.now
 		v.fromUtilization(s, cfg, weight)
 	case s.Latency.Known && s.Latency.Value > 0 && cfg.Capacity == 0 &&
-		s.now-v.UtilizationAt > patience*cfg.Interval.Seconds():
+		s.now-v.UtilizationAt > silence*cfg.Interval.Seconds():
 		v.fromLatency(s, cfg, weight)
 	}
 }
@@ -58,8 +58,8 @@ func (v *service) fromUtilization(s *step, cfg *Config, weight float64) {
 		v.Capacity = cfg.Capacity
 	}
 	queueing := !s.Latency.Known || s.Latency.Value > cfg.Latency.Seconds()/2
-	if utilization >= saturated && v.Capacity == 0 || utilization >= saturated && queueing {
-		v.whenFull(each, weight)
+	if utilization >= saturated && (queueing || v.Capacity == 0) {
+		v.whenFull(each, s.Late.Value, weight)
 		return
 	}
 	v.Full = 0
@@ -78,7 +78,7 @@ func (v *service) fromUtilization(s *step, cfg *Config, weight float64) {
 }
 
 // whenFull handles replicas that are full, which only shows that their capacity is at most each.
-func (v *service) whenFull(each, weight float64) {
+func (v *service) whenFull(each, late, weight float64) {
 	const (
 		// Replicas may be full for this many intervals because of a backlog or of warm-up.
 		grace = 1.5
@@ -93,7 +93,7 @@ func (v *service) whenFull(each, weight float64) {
 	case each/v.Capacity > plausible:
 		v.Full = -grace // a backlog is building, and will take time to clear
 	default:
-		if v.Full += weight; v.Full > grace {
+		if v.Full += weight * (1 + late); v.Full > grace {
 			v.Capacity, v.Full, v.Readings = max(each*shortfall, v.Capacity/2), 0, 1
 		}
 	}
@@ -141,6 +141,8 @@ func (v *service) fromLatency(s *step, cfg *Config, weight float64) {
 		forgetting = 0.02
 		// leastWait is the smallest wait, as a share of the service time, that noise does not hide.
 		leastWait = 0.05
+		// Quickest includes some waiting, which makes a replica look larger than it is.
+		caution = 0.86
 	)
 	tooSlow := s.Latency.Value > cfg.Latency.Seconds()
 	if v.Latency == 0 {
@@ -157,8 +159,8 @@ func (v *service) fromLatency(s *step, cfg *Config, weight float64) {
 	workersAt := func(u float64) float64 { return max(1, busyWorkers/u) }
 	utilization := solve(func(u float64) float64 { return residence(workersAt(u), u) / workersAt(u) }, 1+wait, 0.01, 0.99)
 	workers := workersAt(utilization)
-	if wait > 2*leastWait || workers/v.Quickest > v.Capacity {
-		v.measure(workers/v.Quickest, weight)
+	if wait > 2*leastWait || caution*workers/v.Quickest > v.Capacity {
+		v.measure(caution*workers/v.Quickest, weight)
 		v.Concurrency = max(1, v.Capacity*v.Quickest)
 	}
 }

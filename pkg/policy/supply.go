@@ -5,6 +5,7 @@ import "math"
 // supply follows the replicas: how many are wanted and ready, and how long they take to start.
 type supply struct {
 	Decided float64 // the last decision; 0 before the first
+	Wanted  float64 // at the last step
 	Ready   float64 // reported or assumed
 	// Churn is the number of replicas that came or went lately. While it is high,
 	// readings may lag behind the count, or be inflated by warm-up.
@@ -14,8 +15,10 @@ type supply struct {
 
 	// An order is open while fewer than Ordered replicas are ready.
 	Ordered, OrderedAt float64
-	Startup            float64
-	Learned            bool
+	// Timed says that no replica was on its way when the order opened, so that its time is a start-up time.
+	Timed   bool
+	Startup float64
+	Learned bool
 }
 
 const (
@@ -53,10 +56,11 @@ func (p *supply) observe(s *step, cfg *Config) {
 		p.Ordered = 0
 	} else if p.Ordered == 0 || wanted < p.Ordered {
 		if p.Ordered == 0 {
-			p.OrderedAt = s.now - s.elapsed
+			p.OrderedAt, p.Timed = s.now-s.elapsed, p.Wanted <= p.Ready
 		}
 		p.Ordered = wanted
 	}
+	p.Wanted = wanted
 	interval := cfg.Interval.Seconds()
 	took := s.now - p.OrderedAt - interval
 
@@ -68,7 +72,7 @@ func (p *supply) observe(s *step, cfg *Config) {
 		}
 	}
 	if p.Ordered > 0 && ready >= p.Ordered {
-		if s.Ready.Known && p.Ready > 0 {
+		if s.Ready.Known && p.Timed && p.Ready > 0 {
 			// One start that is stuck for an hour must not stretch the horizon to match.
 			guess := p.startup(cfg)
 			p.Startup, p.Learned = guess+startupGain*(clamp(took, 0, 3*guess+2*interval)-guess), true
