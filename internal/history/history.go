@@ -4,12 +4,25 @@
 package history
 
 import (
-	"encoding/csv"
-	"errors"
+	"fmt"
 	"io"
-	"math"
-	"strconv"
+	"slices"
+	"strings"
 	"time"
+)
+
+// The limits of a history.
+const (
+	// MaxBytes is the largest file, after decompression.
+	MaxBytes = 64 << 20
+	// MaxPoints is the most rows in a file, and the most steps in a Series.
+	MaxPoints = 2_000_000
+	// MaxSpan is the longest time from the first sample to the last.
+	MaxSpan = 10 * 365 * day
+	// MinStep is the finest grid. Samples closer than this are averaged.
+	MinStep = time.Second
+
+	day = 24 * time.Hour
 )
 
 // A Series is one metric on a regular grid.
@@ -26,29 +39,126 @@ type Series struct {
 // Time returns the time of Values[i].
 func (s Series) Time(i int) time.Time { return s.Start.Add(time.Duration(i) * s.Step) }
 
-// Read reads timestamp,value rows.
-func Read(r io.Reader) (Series, error) {
-	rows, err := csv.NewReader(r).ReadAll()
-	if err != nil || len(rows) < 3 || len(rows[0]) < 2 {
-		return Series{}, errors.Join(err, errors.New("want a header and two or more timestamp,value rows"))
+// Options settle what a history leaves open. The zero value reads whatever is
+// not ambiguous. Messages name each option by its command-line flag.
+type Options struct {
+	// Columns choose among several columns or series, by name, part of a name or
+	// number from 1. Those chosen are summed, and "all" chooses every one.
+	Columns   []string
+	DateOrder DateOrder
+	Decimal   Decimal
+	// Zone is the zone of times that state none; nil is UTC, with a note.
+	Zone *time.Location
+	// Step is the grid's step; 0 finds it from the times.
+	Step time.Duration
+	Kind Kind
+}
+
+// Read reads a table of text, or the JSON of Prometheus or CloudWatch.
+func Read(file io.Reader, opts Options) (Series, error) {
+	text, err := readText(file)
+	if err != nil {
+		return Series{}, err
 	}
-	s := Series{Name: rows[0][1]}
-	for i, row := range rows[1:] {
-		at, timeErr := time.Parse(time.RFC3339, row[0])
-		value, err := strconv.ParseFloat(row[1], 64)
-		if err := errors.Join(timeErr, err); err != nil {
+	r := &reader{Options: opts}
+	find := r.csvSources
+	if isJSON(text) {
+		find = r.jsonSources
+	}
+	sources, err := find(text)
+	if err != nil {
+		return Series{}, err
+	}
+	return r.series(sources)
+}
+
+// A reader holds what lasts through the reading of one history.
+type reader struct {
+	Options
+	notes []string
+	// noted holds the formats of the notes, so that a sum of many series makes each kind once.
+	noted []string
+}
+
+func (r *reader) note(format string, args ...any) {
+	if !slices.Contains(r.noted, format) {
+		r.noted, r.notes = append(r.noted, format), append(r.notes, fmt.Sprintf(format, args...))
+	}
+}
+
+// A source is a column or series on offer. Only a chosen one is read, so a flaw in another does no harm.
+type source struct {
+	name string
+	read func() (samples []sample, unit string, err error)
+}
+
+// A sample's value is NaN where the file has a time and no number.
+type sample struct {
+	time  time.Time
+	value float64
+	place place
+}
+
+// A place is where to look for a sample: a line of a table, or a point of a JSON series.
+type place struct {
+	number int
+	inJSON bool
+}
+
+func (p place) String() string {
+	if p.inJSON {
+		return fmt.Sprint("point ", p.number)
+	}
+	return fmt.Sprint("line ", p.number)
+}
+
+// series reads the chosen sources, and sums them on one grid.
+func (r *reader) series(sources []source) (Series, error) {
+	chosen, err := r.choose(sources)
+	if err != nil {
+		return Series{}, err
+	}
+	var (
+		parts        [][]sample
+		names        []string
+		previousUnit string
+	)
+	for i, s := range chosen {
+		samples, unit, err := r.load(s)
+		if err != nil {
 			return Series{}, err
 		}
-		switch i {
-		case 0:
-			s.Start = at
-		case 1:
-			s.Step = at.Sub(s.Start)
+		if i > 0 && unit != previousUnit {
+			return Series{}, fmt.Errorf("%q and %q are in different units, and cannot be summed; choose with --column", chosen[i-1].name, s.name)
 		}
-		for s.Step > 0 && s.Time(len(s.Values)).Before(at) {
-			s.Values = append(s.Values, math.NaN())
-		}
-		s.Values = append(s.Values, value)
+		parts, names, previousUnit = append(parts, samples), append(names, s.name), unit
 	}
-	return s, nil
+	series, err := r.onGrid(parts)
+	if err != nil {
+		return Series{}, err
+	}
+	series.Name = strings.Join(names, " + ")
+	if len(names) > 3 {
+		series.Name = fmt.Sprintf("sum of %d series", len(names))
+	}
+	series.Notes = r.notes
+	return series, nil
+}
+
+// load returns a source's samples as load: oldest first, one a time, and a rate where they were a counter.
+func (r *reader) load(s source) (samples []sample, unit string, err error) {
+	if samples, unit, err = s.read(); err != nil {
+		return nil, "", err
+	}
+	if err := r.blankImpossible(samples); err != nil {
+		return nil, "", err
+	}
+	if samples, err = r.inOrder(samples); err != nil {
+		return nil, "", err
+	}
+	if r.Kind == Counter {
+		r.note("The values are read as a counter, and turned into its rate a second.")
+		return rates(samples), unit, nil
+	}
+	return samples, unit, r.checkNotCounter(s.name, samples)
 }
