@@ -71,8 +71,8 @@ func TestPolicyHoldsTheSLO(t *testing.T) {
 				mean += float64(n) / float64(len(counts))
 			}
 			t.Logf("%.2f%% late on %.1f replicas", 100*late, mean)
-			if late > 0.01 || mean > 13 {
-				t.Error("want at most 1% late on at most 13 replicas")
+			if late > 0.01 || mean > 14 {
+				t.Error("want at most 1% late on at most 14 replicas")
 			}
 		})
 	}

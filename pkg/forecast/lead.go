@@ -11,14 +11,16 @@ const (
 	trialCount = 8
 
 	// A lead remembers leadMemory seconds, and at least leadTrials outcomes.
-	leadMemory = 7 * day
+	leadMemory = 10 * day
 	leadTrials = 500
+	// RecentError averages over this many horizons.
+	recentHorizons = 12
 	// firstError is the relative error of the root that is assumed before any is seen.
 	firstError = 0.05
 	// An error beyond outlierScales times the expected one counts as if it were that large.
 	outlierScales = 6
 	// maxSurprise does the same for the model of the error's size.
-	maxSurprise = 10
+	maxSurprise = 12
 	// That model attends most to large and upward errors, which are the ones that
 	// hurt. The histogram keeps the quantiles true on both sides.
 	upwardBias, tailBias = 0.8, 0.25
@@ -181,7 +183,7 @@ func (l *lead) learn(t *trial, root, spacing, horizon float64) {
 	l.Outcomes++
 	size := min(surprise, maxSurprise) * scale
 	l.UsualError += max(3*fade, 1/(l.Outcomes+2)) * (size - l.UsualError)
-	l.RecentError += spacing / (spacing + 4*horizon + 8*spacing) * (size - l.RecentError)
+	l.RecentError += spacing / (spacing + recentHorizons*horizon + 8*spacing) * (size - l.RecentError)
 	l.Errors.add(miss/scale, max(fade, 1/(l.Outcomes+priorOutcomes)))
 
 	// Forecasts that overlap tell less than their number suggests.

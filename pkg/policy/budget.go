@@ -21,7 +21,7 @@ const (
 	// aim is the share of the budget that is spent on purpose.
 	aim = 0.86
 	// Debt is worked off, and savings are spent, over this time.
-	repayment = 1.5 * day
+	repayment = 1.2 * day
 	// Savings and debt are capped at what the SLO allows in these times, so that neither
 	// a calm month nor one bad hour sets the margin of the week after it.
 	mostSavings = 0.3 * day
@@ -64,9 +64,10 @@ func (b *budget) goal(cfg *Config) float64 {
 	return cfg.allowance() * max(aim-b.Debt/(repayment*b.allowedRate(cfg)), leastGoal)
 }
 
-// indebted rises from 0 to 1 as debt lowers the goal by a fifth.
-func (b *budget) indebted(cfg *Config) float64 {
-	return clamp(5*(1-b.goal(cfg)/(aim*cfg.allowance())), 0, 1)
+// pressure rises from 0 to 1 as debt lowers the goal by a fifth, or as recent
+// lateness goes from the allowance to twice that.
+func (b *budget) pressure(cfg *Config) float64 {
+	return clamp(max(5*(1-b.goal(cfg)/(aim*cfg.allowance())), b.Burn/cfg.allowance()-1), 0, 1)
 }
 
 func (b *budget) left(cfg *Config) Reading {

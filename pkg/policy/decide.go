@@ -11,9 +11,9 @@ const (
 	settlingHorizons = 3
 )
 
-// steadyCaution is the position from which queueing alone stays within the allowance. In
-// debt it is the least that is used, since the ladder's history may be of a faster service.
-const steadyCaution = 0.5 - firstDepth/depthStep
+// steadyCaution is the position from which queueing alone stays well within the allowance. Under
+// pressure it is the least that is used, since the ladder's history may be of a faster service.
+const steadyCaution = (0.35 - firstDepth) / depthStep
 
 func (m *MPC) decide(s *step) Decision {
 	if !s.hasLoad || m.capacity() == 0 {
@@ -26,11 +26,11 @@ func (m *MPC) decide(s *step) Decision {
 	}
 	st.Ladder.decide(s, &p, cfg)
 	goal := st.Lateness.leftOf(st.Budget.goal(cfg))
-	needed := p.at(max(st.Ladder.caution(goal, cfg), steadyCaution*st.Budget.indebted(cfg)))
+	needed := p.at(max(st.Ladder.caution(goal, cfg), steadyCaution*st.Budget.pressure(cfg)))
 	st.Holding.Count = float64(s.current)
 	st.Holding.move(needed, s.elapsed, p.horizon)
 
-	d := Decision{Replicas: int(min(st.Holding.Count, maxReplicas))}
+	d := Decision{Replicas: int(st.Holding.Count)}
 	if st.InRequests {
 		d.Outlook = Outlook{duration(p.horizon), p.final.Quantile(0.1), p.final.Quantile(0.5), p.final.Quantile(0.9)}
 	}
@@ -38,14 +38,14 @@ func (m *MPC) decide(s *step) Decision {
 	if limit := m.limit(s, &d); limit != "" {
 		restraint = limit
 	}
-	d.Reason = m.explain(s, &p, &d, int(min(math.Ceil(needed.replicas), maxReplicas)), restraint)
+	d.Reason = m.explain(s, &p, &d, int(math.Ceil(needed.replicas)), restraint)
 	m.warn(s, &d)
 	return d
 }
 
 // hold decides without a plan: the load or the capacity is not known.
 func (m *MPC) hold(s *step) Decision {
-	d := Decision{Replicas: s.current, Undecided: s.current == 0}
+	d := Decision{Replicas: s.current, Undecided: s.current == 0 && !s.Ready.Known && !s.Wanted.Known}
 	var warning Warning
 	switch {
 	case d.Undecided:

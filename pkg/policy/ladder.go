@@ -40,8 +40,8 @@ const (
 	// A price is the share by which cost may rise to save one whole error budget.
 	// Nothing is bought above maxPrice. Budget is saved for a surprise at reservePrice
 	// times the share of it that one would take.
-	maxPrice     = 0.5
-	reservePrice = 0.22
+	maxPrice     = 0.7
+	reservePrice = 0.3
 	// The ladder is trusted by half once it has run for this long.
 	halfTrusted = 0.05 * day
 )

@@ -16,8 +16,9 @@ type lateness struct {
 	// Backlog is the modelled queue beyond capacity, in seconds of the replicas' work.
 	Backlog float64
 	// Calm counts the intervals since there was one.
-	Calm    float64
-	Lessons float64
+	Calm float64
+	// Lessons counts those learned since the capacity was last far from LessonsAt.
+	Lessons, LessonsAt float64
 }
 
 const (
@@ -71,6 +72,10 @@ func (l *lateness) learn(s *step, q queue, capacity float64, cfg *Config) {
 	)
 	if !s.Late.Known || s.load == 0 || l.Calm < 2 {
 		return
+	}
+	const resized = 1.4
+	if capacity > resized*l.LessonsAt || resized*capacity < l.LessonsAt {
+		l.Lessons, l.LessonsAt = 0, capacity
 	}
 	allowance := cfg.allowance()
 	queued := q.late(s.load / (s.ready * capacity * l.usable()))

@@ -20,7 +20,8 @@ type MPC struct {
 // state is all that is learned besides the forecast. It has a fixed size, and
 // exported fields for encoding/binary. Times are Unix seconds, and spans seconds.
 type state struct {
-	At float64 // of the last step
+	// At is the time of the last step, on a clock that is Ahead of the observations'.
+	At, Ahead float64
 	// Seen counts the steps that had a load, and SeenAt is the time of the last.
 	Seen, SeenAt float64
 	// InRequests says that load is in arrivals a second. Until one is reported,
@@ -114,15 +115,21 @@ func (m *MPC) Step(obs Observation) Decision {
 	return d
 }
 
-// advance moves the controller's clock, which never runs backward: an observation
-// from the past is taken for the next interval.
+// advance moves the controller's clock, which never runs backward: after a small step back
+// it runs at half speed until the real one catches up, and after a large one it stays
+// whole weeks ahead, which keeps the patterns in phase.
 func (m *MPC) advance(s *step) {
 	// After a longer gap an observation still stands for only this many intervals.
 	const longestStep = 4
+	const largeStepBack, week = 15 * 60, 7 * day
 	interval := m.cfg.Interval.Seconds()
-	s.now = float64(s.Time.UnixMilli()) / 1000
+	s.now = float64(s.Time.UnixMilli())/1000 + m.state.Ahead
+	if back := m.state.At - s.now; back > largeStepBack {
+		weeks := math.Ceil(back/week) * week
+		m.state.Ahead += weeks
+		s.now += weeks
+	}
 	if s.now <= m.state.At {
-		// Half an interval, so that the real clock catches up.
 		s.now = m.state.At + interval/2
 	}
 	s.elapsed = min(s.now-m.state.At, longestStep*interval)

@@ -56,15 +56,15 @@ const (
 	nearShare = 0.4
 	// No margin reaches beyond this multiple of the highest load of the last week,
 	// unless the forecast itself is near that.
-	recordShare = 1.2
+	recordShare = 1.25
 	// Rungs above this one also keep a floor, which rises to that highest load. It suits
 	// bursts that give no warning.
 	firstFloor = 9
 
 	// A surplus is kept while it is under bandShare of the count, plus bandErrors
 	// typical errors, plus bandReplicas, since it would soon be started again.
-	bandShare    = 0.02
-	bandErrors   = 1.1
+	bandShare    = 0.016
+	bandErrors   = 1.0
 	bandReplicas = 0.25
 	// A fall in the forecast narrows the band, and a rise widens it, within these factors.
 	narrowestBand, widestBand = 0.2, 2.0
@@ -144,7 +144,7 @@ func (p *plan) rung(i int) need {
 	band := bandShare*load + min(bandErrors*2*last.centre*last.error, load/4)
 	band = clamp(band+p.trend, narrowestBand*band, widestBand*band)
 	each := p.capacity * p.usable
-	return need{load / each, band/each + bandReplicas}
+	return need{min(load/each, maxReplicas), band/each + bandReplicas}
 }
 
 // at returns the need at a position on the ladder, which may lie between rungs.

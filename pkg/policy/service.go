@@ -32,7 +32,7 @@ const (
 )
 
 func (v *service) learn(s *step, cfg *Config, churn float64) {
-	if s.load == 0 {
+	if s.load*s.elapsed < 0.5 { // not one request
 		return
 	}
 	// Readings count for less when they rest on few requests, or on a changing set of replicas.
@@ -54,8 +54,8 @@ func (v *service) learn(s *step, cfg *Config, churn float64) {
 
 func (v *service) fromUtilization(s *step, cfg *Config, weight float64) {
 	utilization, each := s.Utilization.Value, s.load/s.ready
-	if v.Capacity == 0 {
-		v.Capacity = cfg.Capacity
+	if v.Capacity == 0 && cfg.Capacity > 0 {
+		v.measure(cfg.Capacity, 1) // a stated capacity is worth one good reading
 	}
 	queueing := !s.Latency.Known || s.Latency.Value > cfg.Latency.Seconds()/2
 	if utilization >= saturated && (queueing || v.Capacity == 0) {
@@ -66,7 +66,7 @@ func (v *service) fromUtilization(s *step, cfg *Config, weight float64) {
 	if utilization < idle && v.Capacity > 0 {
 		weight *= utilization / idle / 10
 	}
-	if utilization <= 0 {
+	if utilization < idle/50 {
 		return
 	}
 	v.measure(each/min(utilization, 1), weight)
@@ -94,7 +94,7 @@ func (v *service) whenFull(each, late, weight float64) {
 		v.Full = -grace // a backlog is building, and will take time to clear
 	default:
 		if v.Full += weight * (1 + late); v.Full > grace {
-			v.Capacity, v.Full, v.Readings = max(each*shortfall, v.Capacity/2), 0, 1
+			v.Capacity, v.Full, v.Readings = max(each*shortfall, v.Capacity/2), 0, min(v.Readings, 1)
 		}
 	}
 }

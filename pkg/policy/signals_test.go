@@ -1,7 +1,9 @@
 package policy_test
 
 import (
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -137,7 +139,7 @@ func TestUndecidedSaysWhatToSend(t *testing.T) {
 }
 
 func TestClockJumps(t *testing.T) {
-	for _, jump := range []time.Duration{-time.Hour, -400 * 24 * time.Hour, 5 * 24 * time.Hour} {
+	for _, jump := range []time.Duration{-5 * time.Minute, -time.Hour, -400 * 24 * time.Hour, 5 * 24 * time.Hour} {
 		l, usual := settled(t)
 		l.now = l.now.Add(jump)
 		r := l.run(time.Hour)
@@ -146,5 +148,43 @@ func TestClockJumps(t *testing.T) {
 		l.run(5 * time.Minute)
 		r = l.run(time.Hour)
 		l.expect(r.late < 0.01, "control to go on", r)
+	}
+}
+
+func TestLoadThatTheReplicasDoNotFeelIsRejected(t *testing.T) {
+	l, _ := settled(t)
+	l.distort = func(o *policy.Observation) { o.Load.Value = 1e9 }
+	r := l.run(2 * l.cfg.Interval)
+	l.expect(r.changes == 0 && r.rejected == 2, "two rejections and no change", r)
+}
+
+func TestStartsFromOverload(t *testing.T) {
+	l := newLoop(t, usualConfig())
+	l.ready = 1
+	r := l.run(12 * time.Minute)
+	l.expect(l.ready >= 14 && r.most <= 40, "enough replicas", r)
+}
+
+func TestGarbageGivesSaneDecisions(t *testing.T) {
+	values := []float64{0, 0, 1e-300, 1e-6, 0.01, 0.5, 0.98, 1, 3, 20, 1000, 1e6, 1e12, -1, math.NaN()}
+	for seed := range uint64(200) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		cfg := usualConfig()
+		cfg.Shadow, cfg.Capacity = seed%5 == 0, float64(seed%2*80)
+		cfg.Startup *= time.Duration(seed % 3)
+		mpc, obs := policy.NewMPC(cfg), policy.Observation{Time: time.Unix(1e9, 0)}
+		readings := []*policy.Reading{
+			&obs.Load, &obs.Utilization, &obs.Latency, &obs.Late, &obs.Errors, &obs.Ready, &obs.Starting, &obs.Wanted,
+		}
+		for range 500 {
+			obs.Time = obs.Time.Add(cfg.Interval * []time.Duration{1, 1, 1, 1, 1, 0, -3, 5000}[rng.IntN(8)])
+			*readings[rng.IntN(len(readings))] = policy.Reading{Value: values[rng.IntN(len(values))], Known: rng.IntN(4) > 0}
+			d := mpc.Step(obs)
+			text := fmt.Sprintf("%+v", d)
+			inBounds := d.Undecided || d.Replicas >= cfg.Min && d.Replicas <= cfg.Max
+			if !inBounds || d.Reason == "" || strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
+				t.Fatalf("seed %d: %+v gave %s", seed, obs, text)
+			}
+		}
 	}
 }

@@ -52,6 +52,7 @@ func (p *supply) observe(s *step, cfg *Config) {
 		wanted = present
 	}
 
+	wanted = math.Round(wanted)
 	if wanted <= p.Ready {
 		p.Ordered = 0
 	} else if p.Ordered == 0 || wanted < p.Ordered {
@@ -64,7 +65,7 @@ func (p *supply) observe(s *step, cfg *Config) {
 	interval := cfg.Interval.Seconds()
 	took := s.now - p.OrderedAt - interval
 
-	ready := s.Ready.Value
+	ready := math.Round(s.Ready.Value)
 	if !s.Ready.Known {
 		ready = min(p.Ready, wanted)
 		if p.Ready == 0 || p.Ordered > 0 && took >= p.startup(cfg) {
