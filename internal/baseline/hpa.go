@@ -119,8 +119,9 @@ func (h *HPA) stabilize(now int64, replicas int) int {
 	for len(peaks) > 0 && peaks[len(peaks)-1].Replicas <= replicas {
 		peaks = peaks[:len(peaks)-1]
 	}
-	h.state.Peaks = append(peaks, countAt{now, replicas})
-	return h.state.Peaks[0].Replicas
+	peaks = append(peaks, countAt{now, replicas})
+	h.state.Peaks = peaks
+	return peaks[0].Replicas
 }
 
 func (h *HPA) scaleUpLimit(now int64, current int) int {

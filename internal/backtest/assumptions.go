@@ -1,0 +1,60 @@
+package backtest
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/history"
+)
+
+// An Assumption is one thing that the result rests on, with the flags that change it.
+type Assumption struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	Flags string `json:"flags"`
+}
+
+func (s *setup) assumptions() []Assumption {
+	spec := s.spec
+	bounds := fmt.Sprintf("%d to %d", spec.Replicas.Min, spec.Replicas.Max)
+	if spec.Replicas.Max == mostReplicas {
+		bounds = fmt.Sprintf("%d or more", spec.Replicas.Min)
+	}
+	load, work := s.meanValue*s.scale, time.Duration(s.work*float64(time.Second))
+	return []Assumption{
+		{"SLO", fmt.Sprintf("%.7g%% of requests within %s", 100*spec.SLO.Objective, spell(spec.SLO.Latency)), "--slo-objective, --slo-latency"},
+		{"Replica", fmt.Sprintf("%s, %s a request, full at %s/s", count(s.workers, "worker"), spell(work), number(s.capacity())), "--workers, --work, --capacity"},
+		{"Load", fmt.Sprintf("values × %s: a mean of %s/s, which fills %s replicas", number(s.scale), number(load), number(load/s.capacity())), "--load-scale, --busy-replicas"},
+		{"Start-up", spell(spec.Startup) + ", paid for", "--startup"},
+		{"Replicas", bounds, "--min, --max"},
+		{"Decisions", "one in " + spell(spec.Interval), "--interval"},
+		{"Your HPA", s.hpa.String(), "--hpa-target, --hpa-min, --hpa-window, --hpa-tolerance"},
+		{"Price", "$" + number(s.price) + " a replica-hour", "--price"},
+		{"Warm-up", spell(time.Duration(s.warmupTicks)*spec.Interval) + ", not scored", "--warmup"},
+		{"Time zone", s.zone.String(), "--time-zone"},
+		{"Noise", fmt.Sprintf("seed %d", s.seed), "--seed"},
+	}
+}
+
+func (s *setup) notes(series history.Series) []string {
+	notes := append([]string{}, series.Notes...)
+	gaps := 0
+	for _, v := range series.Values {
+		if math.IsNaN(v) {
+			gaps++
+		}
+	}
+	if gaps > 0 {
+		notes = append(notes, fmt.Sprintf("Gaps make up %s of the history. They are bridged by straight lines, and not scored.",
+			percent(float64(gaps)/float64(len(series.Values)))))
+	}
+	if series.Step > max(2*s.spec.Startup, time.Minute) {
+		notes = append(notes, fmt.Sprintf("The history has one point in %s, joined by straight lines. It hides shorter bursts, so every policy does better than it would live.",
+			spell(series.Step)))
+	}
+	if span := time.Duration(s.tickCount) * s.spec.Interval; span < 3*day {
+		notes = append(notes, fmt.Sprintf("The history covers only %s, so the result is weak evidence. Two weeks or more is best.", spell(span)))
+	}
+	return notes
+}

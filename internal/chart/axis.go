@@ -1,0 +1,110 @@
+package chart
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	day = 24 * time.Hour
+	// mostTimes is as many labels as fit across a phone.
+	mostTimes = 5
+)
+
+// A label is a text at a percentage of an axis.
+type label struct {
+	Text string
+	At   float64
+}
+
+func newLabel(text string, share float64) label { return label{text, math.Round(1e4*share) / 100} }
+
+// valueAxis returns a round top for the axis, and its labels.
+func (c Chart) valueAxis() (top float64, labels []label) {
+	reach, mostSteps, format := c.Top, 5.0, c.Format
+	if reach == 0 {
+		reach = c.Peak()
+	}
+	if !(reach > 1e-300 && reach < 1e300) {
+		reach = 1
+	}
+	if c.Short {
+		mostSteps = 4
+	}
+	if format == nil {
+		format = compact
+	}
+	step := roundUp(reach / mostSteps)
+	steps := math.Ceil(reach / step)
+	for i := range int(steps) + 1 {
+		labels = append(labels, newLabel(format(float64(i)*step), float64(i)/steps))
+	}
+	return steps * step, labels
+}
+
+// roundUp returns the least round number that is not below v.
+func roundUp(v float64) float64 {
+	power := math.Pow10(int(math.Floor(math.Log10(v))))
+	for _, digits := range []float64{1, 2, 2.5, 5} {
+		if digits*power >= v {
+			return digits * power
+		}
+	}
+	return 10 * power
+}
+
+func compact(v float64) string {
+	prefix := ""
+	if v >= 1000 {
+		v, prefix = humanize.ComputeSI(v)
+	}
+	return strconv.FormatFloat(v, 'g', 4, 64) + prefix
+}
+
+var timeSteps = []time.Duration{
+	time.Second, 5 * time.Second, 15 * time.Second, 30 * time.Second,
+	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+}
+
+// timeAxis labels round times on the wall clock of start's zone.
+func timeAxis(start time.Time, span time.Duration) (labels []label) {
+	if span <= 0 {
+		return nil
+	}
+	step := (span/mostTimes/day + 1) * day
+	for _, s := range timeSteps {
+		if span/s < mostTimes {
+			step = s
+			break
+		}
+	}
+	year, month, date := start.Date()
+	for seconds := 0; ; seconds += int(step.Seconds()) {
+		at := time.Date(year, month, date, 0, 0, seconds, 0, start.Location())
+		share := float64(at.Sub(start)) / float64(span)
+		if share > 0.96 { // a label at the very end would stick out
+			return labels
+		}
+		if share >= 0 {
+			labels = append(labels, newLabel(at.Format(timeLayout(step, at, len(labels) == 0)), share))
+		}
+	}
+}
+
+func timeLayout(step time.Duration, at time.Time, first bool) string {
+	switch {
+	case step > 60*day:
+		return "Jan 2006"
+	case step >= day || at.Hour() == 0 && at.Minute() == 0 && at.Second() == 0:
+		return "Jan 2"
+	case step < time.Minute:
+		return "15:04:05"
+	case first:
+		return "Jan 2 15:04"
+	}
+	return "15:04"
+}

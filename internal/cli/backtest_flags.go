@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-project/headroom/internal/backtest"
+	"github.com/headroom-project/headroom/internal/baseline"
+	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/suggest"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// backtestFlags adds the flags that describe the service, and returns what reads
+// them. That must run before the history is read, as a target may set its time zone.
+func backtestFlags(cmd *cobra.Command) func() (backtest.Options, error) {
+	var o backtest.Options
+	flags, hpa := cmd.Flags(), baseline.DefaultHPA()
+	path := flags.StringP("config", "c", "", "take the service from a target in this config `file`")
+	name := flags.String("target", "", "`name` of that target, if there are several")
+	flags.DurationVar(&o.Latency, "slo-latency", 0, "a request that takes longer is late (default 500ms, or 10 times --work)")
+	flags.Float64Var(&o.Objective, "slo-objective", 0, "`share` of requests that must not be late (default 0.99)")
+	flags.DurationVar(&o.Work, "work", 0, "mean time that a request takes with no wait (default a tenth of --slo-latency)")
+	flags.IntVar(&o.Workers, "workers", 0, "requests that a replica serves at once (default 4)")
+	flags.Float64Var(&o.Capacity, "capacity", 0, "`requests` a second that fill a replica (default workers over work)")
+	flags.Float64Var(&o.LoadScale, "load-scale", 0, "`factor` from the history's values to requests a second (default 1 if the capacity is known)")
+	flags.Float64Var(&o.BusyReplicas, "busy-replicas", 0, "scale the load so that its mean fills this `many` replicas (default 20 if the capacity is not known)")
+	startup := flags.Duration("startup", time.Minute, "time from asking for a replica to its serving")
+	flags.IntVar(&o.Min, "min", 0, "fewest replicas (default 1)")
+	flags.IntVar(&o.Max, "max", 0, "most replicas (default no limit)")
+	flags.DurationVar(&o.Interval, "interval", 0, "time between decisions (default 15s, and longer for months of history)")
+	flags.Float64Var(&o.Price, "price", 0, "`dollars` for a replica-hour (default 0.05)")
+	warmup := flags.Duration("warmup", 0, "start of the history that is not scored (default a third, at most a week)")
+	flags.Uint64Var(&o.Seed, "seed", 1, "seed of the noise")
+	flags.Float64Var(&o.HPATarget, "hpa-target", hpa.Utilization, "your HPA's target utilisation, as a `share`")
+	flags.IntVar(&o.HPAMin, "hpa-min", 0, "your HPA's minimum (default --min)")
+	o.HPAWindow = flags.Duration("hpa-window", hpa.Window, "your HPA's stabilisation window for scaling in")
+	o.HPATolerance = flags.Float64("hpa-tolerance", hpa.Tolerance, "your HPA's tolerance, as a `share`")
+
+	return func() (_ backtest.Options, err error) {
+		// To Options a zero means "assume it", which is not what its author meant.
+		for _, flag := range []string{
+			"slo-latency", "slo-objective", "work", "workers", "capacity", "load-scale", "busy-replicas",
+			"min", "max", "interval", "price", "hpa-target", "hpa-min",
+		} {
+			if f := flags.Lookup(flag); f.Changed && (f.Value.String() == "0" || f.Value.String() == "0s") {
+				return o, fmt.Errorf("--%s must be above 0", flag)
+			}
+		}
+		if flags.Changed("startup") {
+			o.Startup = startup
+		}
+		if flags.Changed("warmup") {
+			o.Warmup = warmup
+		}
+		if o.Target, err = backtestTarget(*path, *name); err != nil {
+			return o, err
+		}
+		if o.Target != nil && o.Target.TimeZone != "" && !flags.Changed("time-zone") {
+			if err := flags.Set("time-zone", o.Target.TimeZone); err != nil {
+				return o, err
+			}
+		}
+		o.TimeZone = flags.Lookup("time-zone").Value.String()
+		return o, nil
+	}
+}
+
+// backtestTarget returns the named target of a config, or its only one; with no config, nil.
+func backtestTarget(path, name string) (*stream.TargetSpec, error) {
+	if path == "" {
+		if name != "" {
+			return nil, errors.New("--target needs --config")
+		}
+		return nil, nil
+	}
+	cfg, err := config.Load(path, config.Needs{})
+	if err != nil {
+		return nil, err
+	}
+	if name == "" {
+		if len(cfg.Targets) != 1 {
+			return nil, fmt.Errorf("%s has %s; name one with --target", path, plural(len(cfg.Targets), "target"))
+		}
+		return &cfg.Targets[0].Spec, nil
+	}
+	target, ok := cfg.Target(name)
+	if !ok {
+		return nil, fmt.Errorf("%s has no target %q%s", path, name, suggest.DidYouMean(name, cfg.TargetNames()))
+	}
+	return &target.Spec, nil
+}
