@@ -99,7 +99,7 @@ func Run(ctx context.Context, series history.Series, options Options) (*Result, 
 	})
 	group.Go(func() error { return w.scoreRivals(ctx, r.Policies[1:], progress.part(1)) })
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the backtest was stopped: %w", err)
 	}
 	for i := range r.Policies[1:] {
 		if own, rival := r.Policies[0], &r.Policies[1+i]; own.Met && rival.Met {
@@ -139,7 +139,7 @@ func (w *world) score(ctx context.Context, name, setting string, s scaler) (Scor
 	record := newTimeline(len(w.ticks))
 	t, err := w.run(ctx, s, unlimited, record)
 	if err != nil {
-		return Score{}, fmt.Errorf("the backtest was stopped: %w", err)
+		return Score{}, err
 	}
 	hours := t.replicaTicks * w.spec.Interval.Hours()
 	return Score{

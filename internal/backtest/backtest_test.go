@@ -124,6 +124,17 @@ func TestAMaximumTooLowIsAMissAndNoSaving(t *testing.T) {
 	}
 }
 
+func TestTunedHPAIsNeverWorseThanStatic(t *testing.T) {
+	r := mustRun(t, waves(6*time.Hour), Options{Startup: new(6 * time.Hour), BusyReplicas: 30})
+	if tuned := r.Policy(HPATuned); !tuned.Met || tuned.Cost > r.Policy(Static).Cost {
+		t.Errorf("%+v", tuned)
+	}
+	hpa := mustRun(t, waves(6*time.Hour), Options{Startup: new(6 * time.Hour), HPAMin: 100}).Policy(HPA)
+	if first := hpa.timeline.replicas[0]; first != 100 {
+		t.Errorf("an HPA with a minimum of 100 began with %v", first)
+	}
+}
+
 func TestGapsAreNotScored(t *testing.T) {
 	series := waves(6 * time.Hour)
 	for i := 200; i < 260; i++ {

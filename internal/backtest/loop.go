@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/headroom-project/headroom/internal/baseline"
 	"github.com/headroom-project/headroom/pkg/policy"
 )
 
@@ -80,14 +79,15 @@ func (w *world) run(ctx context.Context, s scaler, limit tally, record *timeline
 func (w *world) opening(s scaler) (first, size int) {
 	// A scaler that learns nothing needs only the end of the warm-up, which nearly halves the tuning.
 	settled := max(w.warmupTicks-int(6*time.Hour/w.spec.Interval), 0)
+	least := w.spec.Replicas.Min
 	switch s := s.(type) {
 	case fixed:
 		return settled, int(s)
-	case *baseline.HPA:
-		first = settled
+	case *hpaScaler:
+		first, least = settled, s.min
 	}
 	size = int(math.Ceil(2 * w.ticks[first].rate / w.capacity()))
-	return first, min(max(size, w.spec.Replicas.Min, 1), w.spec.Replicas.Max)
+	return first, min(max(size, least, 1), w.spec.Replicas.Max)
 }
 
 // measure fills in what a monitoring system would have read in the tick.

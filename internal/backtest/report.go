@@ -90,6 +90,7 @@ func (r *Result) replicaCharts(s span) []chart.Chart {
 		c.Bands = []chart.Band{busy}
 		charts[i], top = c, max(top, c.Peak())
 	}
+	top = min(top, 1.5*charts[0].Peak()) // so that one rival's spike does not flatten them all
 	for i := range charts {
 		charts[i].Top, charts[i].Short = top, true
 	}

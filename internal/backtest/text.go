@@ -19,8 +19,16 @@ func (s Score) cells() []string {
 	}
 	return []string{
 		s.Name, fmt.Sprintf("%.1f", s.MeanReplicas), number(s.ReplicaHours), money(s.Cost),
-		percent(s.Late), percent(s.BudgetUsed), slo, humanize.Comma(int64(s.Scalings)),
+		percent(s.Late), s.budgetInWords(), slo, humanize.Comma(int64(s.Scalings)),
 	}
+}
+
+// budgetInWords never rounds a miss down to 100%.
+func (s Score) budgetInWords() string {
+	if !s.Met {
+		return percent(max(s.BudgetUsed, 1.01))
+	}
+	return percent(s.BudgetUsed)
 }
 
 // period says what was scored.

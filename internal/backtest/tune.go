@@ -30,10 +30,16 @@ func (s hpaSetting) String() string {
 	return fmt.Sprintf("target %s, min %d, window %s, tolerance %s", percent(s.Utilization), s.min, spell(s.Window), percent(s.Tolerance))
 }
 
+// An hpaScaler is an HPA with the minimum that its run must begin at.
+type hpaScaler struct {
+	*baseline.HPA
+	min int
+}
+
 func (w *world) newHPA(s hpaSetting) scaler {
 	cfg := w.policyConfig()
 	cfg.Min = s.min
-	return baseline.NewHPA(cfg, s.HPAConfig)
+	return &hpaScaler{baseline.NewHPA(cfg, s.HPAConfig), s.min}
 }
 
 // A tuner searches in hindsight for the cheapest HPA that holds the SLO.

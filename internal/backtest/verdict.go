@@ -43,7 +43,7 @@ func (r *Result) judge() Verdict {
 	v := Verdict{Details: []string{againstPresent(own, r.Policy(HPA))}}
 	switch saving := 1 - own.ReplicaHours/best.ReplicaHours; {
 	case !own.Met:
-		v.Outcome, v.Summary = Misses, fmt.Sprintf("Headroom misses the SLO: it uses %s of the error budget, so it saves nothing that counts.", percent(own.BudgetUsed))
+		v.Outcome, v.Summary = Misses, fmt.Sprintf("Headroom misses the SLO: it uses %s of the error budget, so it saves nothing that counts.", own.budgetInWords())
 		if best.Met {
 			v.Details = append(v.Details, fmt.Sprintf("The cheapest way to hold it is %s (%s), for %s.", descriptions[best.Name], best.Setting, money(best.Cost)))
 		} else {
@@ -69,7 +69,7 @@ func againstPresent(own, hpa Score) string {
 	switch {
 	case !hpa.Met:
 		return fmt.Sprintf("HPA as it is set misses the SLO, with %s of the error budget used. It costs %s, and Headroom %s.",
-			percent(hpa.BudgetUsed), money(hpa.Cost), money(own.Cost))
+			hpa.budgetInWords(), money(hpa.Cost), money(own.Cost))
 	case !own.Met:
 		return fmt.Sprintf("HPA as it is set holds the SLO, for %s.", money(hpa.Cost))
 	}
