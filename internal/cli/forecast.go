@@ -161,14 +161,10 @@ func forecastCaveats(series history.Series, horizon time.Duration) (caveats []st
 func printForecast(out io.Writer, series history.Series, quantiles []namedQuantile, r forecastResult) {
 	fmt.Fprintf(out, "Forecast of %s, from %s of history at a step of %s\n\n",
 		series.Name, history.Span(time.Duration(len(series.Values))*series.Step), history.Span(series.Step))
-	// Every value gets the decimals that show the largest to four digits.
-	largest := 0.0
-	for _, p := range r.Points {
-		largest = max(largest, p.Quantiles[quantiles[len(quantiles)-1].name])
-	}
-	decimals := 0
-	if largest > 0 {
-		decimals = min(max(3-int(math.Floor(math.Log10(largest))), 0), 12)
+	// Every value gets the decimals that show the first row's highest to four digits.
+	decimals := 2
+	if highest := r.Points[0].Quantiles[quantiles[len(quantiles)-1].name]; highest > 0 {
+		decimals = min(max(3-int(math.Floor(math.Log10(highest))), 0), 9)
 	}
 
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)

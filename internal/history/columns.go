@@ -29,7 +29,7 @@ func (r *reader) tableSources(t *table) ([]source, error) {
 	}
 	values, labels := t.classifyColumns()
 	if len(values) == 0 {
-		return nil, fmt.Errorf("no column holds mostly numbers; %s is %.60q", rows[0].place, strings.Join(rows[0].cells, " "))
+		return nil, fmt.Errorf("no column holds mostly numbers; %s is %.60q", rows[0].place, rows[0].row)
 	}
 	if named := slices.IndexFunc(values, func(c int) bool { return strings.EqualFold(t.name(c), "value") }); named >= 0 && len(values) > 1 && len(r.Columns) == 0 {
 		r.note("Of %d columns of numbers, %q is read; --column chooses another.", len(values), t.name(values[named]))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,8 +13,9 @@ import (
 
 const (
 	// sampledRows is how many rows decide the separator and what each column holds.
-	sampledRows = 200
-	maxColumns  = 10_000
+	sampledRows  = 200
+	maxColumns   = 10_000
+	maxLineBytes = 4 << 20
 )
 
 // separators are in order of trust: a file that has tabs or semicolons may have commas in its numbers.
@@ -22,11 +24,16 @@ var separators = []rune{'\t', ';', '|', ',', ' '}
 // separatorHint is the first line that tells Excel the separator.
 var separatorHint = regexp.MustCompile(`^"?(?i:sep)=(.)"?\n`)
 
+// serialDate starts a row with a day since 1900, as a spreadsheet saves a date that has lost its format.
+var serialDate = regexp.MustCompile(`^"?[345]\d{4}\b`)
+
 // A row is a record of a table, with no padding around its cells.
 type row struct {
 	place place
 	cells []string
 }
+
+func (r row) String() string { return strings.Join(r.cells, " ") }
 
 func (r row) cell(column int) string {
 	if column < len(r.cells) {
@@ -49,15 +56,14 @@ func (r *reader) csvSources(text string) ([]source, error) {
 	if hint := separatorHint.FindStringSubmatch(text); hint != nil {
 		candidates, text = []rune(hint[1]), text[len(hint[0])-1:] // the line end stays, so lines keep their numbers
 	}
+	if err := checkLines(text); err != nil {
+		return nil, err
+	}
 	separator, err := findSeparator(text, candidates)
 	if err != nil {
 		return nil, err
 	}
-	tooLong := fmt.Errorf("the file is over the limit of %d rows; export a shorter range or a longer step", MaxPoints)
-	if strings.Count(text, "\n") > MaxPoints+sampledRows {
-		return nil, tooLong
-	}
-	rows, err := splitRows(text, separator, MaxPoints+sampledRows+1)
+	rows, err := splitRows(text, separator, math.MaxInt)
 	if err != nil {
 		return nil, err
 	}
@@ -67,6 +73,20 @@ func (r *reader) csvSources(text string) ([]source, error) {
 	}
 	t.dotMayGroup = separator == ';'
 	return r.tableSources(t)
+}
+
+// checkLines refuses what would take long, and much memory, to split.
+func checkLines(text string) error {
+	count := 0
+	for line := range strings.Lines(text) {
+		if count++; count > MaxPoints+sampledRows {
+			return fmt.Errorf("the file is over the limit of %d rows; export a shorter range or a longer step", MaxPoints)
+		}
+		if len(line) > maxLineBytes {
+			return fmt.Errorf("line %d is over the limit of %d MiB", count, maxLineBytes>>20)
+		}
+	}
+	return nil
 }
 
 // findSeparator returns the separator that gives the most rows with a time and another cell.
@@ -93,7 +113,10 @@ func findSeparator(text string, candidates []rune) (rune, error) {
 		return 0, errors.Join(err, errNoRows)
 	}
 	last := rows[len(rows)-1]
-	return 0, fmt.Errorf("%w; %s is %.60q", errNoRows, last.place, strings.Join(last.cells, " "))
+	if serialDate.MatchString(last.cells[0]) {
+		return 0, fmt.Errorf("%s: %.60q seems to hold a spreadsheet's day number; format the time column as a date and time, and save again", last.place, last)
+	}
+	return 0, fmt.Errorf("%w; %s is %.60q", errNoRows, last.place, last)
 }
 
 var errNoRows = errors.New("no row has both a time and a value, as 2026-03-01T09:00:00Z,840 and 1772355600,840 do")

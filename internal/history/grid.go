@@ -31,6 +31,9 @@ func (r *reader) onGrid(parts [][]sample) (Series, error) {
 	if err != nil {
 		return Series{}, err
 	}
+	if last := longest[len(longest)-1]; len(parts) == 1 && isGap(last) {
+		r.note("The latest time (%s) has no value, so the history ends before it.", last.place)
+	}
 	var ends []sample
 	for i := range parts {
 		if parts[i] = slices.DeleteFunc(parts[i], isGap); len(parts[i]) > 0 {

@@ -13,7 +13,7 @@ import (
 	"github.com/headroom-project/headroom/internal/promql"
 )
 
-var jsonStart = regexp.MustCompile("^\\s*(```\\w*\\s*)?(\\{\\s*[\"}]|\\[\\s*[\\[{\\]])")
+var jsonStart = regexp.MustCompile("^\\s*(```\\w*\\s*|//.*\\s*)?(\\{\\s*[\"}]|\\[\\s*[\\[{\\]])")
 
 var errUnknownJSON = errors.New("this JSON is not a Prometheus query_range reply, the output of CloudWatch's " +
 	"get-metric-data or get-metric-statistics, or a list of objects that each have a time and a value")

@@ -40,6 +40,11 @@ func isMissing(cell string) bool {
 	return missingWords[strings.ToLower(cell)] || strings.HasPrefix(cell, "#")
 }
 
+// isPlainNumber reports whether a cell is only digits and at most one dot, which needs no pattern to read.
+func isPlainNumber(cell string) bool {
+	return strings.Trim(cell, "0123456789.") == "" && strings.Count(cell, ".") <= 1
+}
+
 func isNumber(cell string) bool {
 	_, withDot := parseQuantity(cell, Dot)
 	if withDot {
@@ -56,7 +61,7 @@ type quantity struct {
 }
 
 func parseQuantity(cell string, mark Decimal) (quantity, bool) {
-	if mark == Dot && strings.Trim(cell, "0123456789.") == "" {
+	if mark == Dot && isPlainNumber(cell) {
 		if value, err := strconv.ParseFloat(cell, 64); err == nil {
 			return quantity{value: value}, true
 		}

@@ -64,14 +64,14 @@ func anyStamp(text string) (stamp, bool) {
 
 func parseStamp(text string, order DateOrder) (stamp, bool) {
 	const shortest, longest = len("1/2/24"), 100
-	if len(text) < shortest || len(text) > longest {
+	if len(text) < shortest || len(text) > longest || isComment(text) {
 		return stamp{}, false
 	}
 	s, ok := parseFixedForm(text)
 	if !ok {
 		s, ok = parseEpoch(text)
 	}
-	if !ok {
+	if !ok && !isPlainNumber(text) {
 		s, ok = parseWritten(text, order)
 	}
 	return s, ok && s.time.Year() >= firstYear && s.time.Year() < lastYear
@@ -82,6 +82,8 @@ func parseFixedForm(text string) (stamp, bool) {
 	layouts := compactForms
 	if text[4] == '-' {
 		layouts = []string{time.RFC3339, time.DateTime}
+	} else if text[:2] != "19" && text[:2] != "20" {
+		return stamp{}, false
 	}
 	for _, layout := range layouts {
 		if t, err := time.Parse(layout, text); err == nil && t.Year() >= firstYear {
@@ -92,7 +94,10 @@ func parseFixedForm(text string) (stamp, bool) {
 }
 
 func parseEpoch(text string) (stamp, bool) {
-	if groupedEpoch.MatchString(text) {
+	if !startsWithDigit(text) {
+		return stamp{}, false
+	}
+	if !isPlainNumber(text) && groupedEpoch.MatchString(text) {
 		text = withoutGroupMarks.Replace(text)
 	}
 	number, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)

@@ -40,7 +40,8 @@ func (r *reader) findTable(rows []row) (*table, error) {
 	// A title may hold a date too, so the data starts with the run of times that leads to the first number.
 	first := slices.IndexFunc(rows, func(candidate row) bool { return hasTime(candidate) && t.hasNumber(candidate) })
 	if first < 0 {
-		return nil, fmt.Errorf("%w; the file has times and no numbers beside them", errNoRows)
+		example := rows[max(0, slices.IndexFunc(rows, hasTime))]
+		return nil, fmt.Errorf("%w; %s is %.60q", errNoRows, example.place, example)
 	}
 	for first > 0 && len(rows[first-1].cells) > 1 && hasTime(rows[first-1]) {
 		first--
@@ -59,13 +60,15 @@ func (r *reader) findTable(rows []row) (*table, error) {
 		}
 	}
 	if len(below) > 0 {
-		r.note("What follows the last time is left out, from %s (%.30q).", below[0].place, strings.Join(below[0].cells, " "))
+		r.note("What follows the last time is left out, from %s (%.30q).", below[0].place, below[0])
 	}
 	t.header = t.findHeader(above)
+	if t.header.cell(0) == "#" && len(t.header.cells) > len(rows[first].cells) {
+		t.header.cells = t.header.cells[1:] // "# time a b" above columns that spaces separate
+	}
 	// Exports that were joined repeat their header.
 	t.rows = slices.DeleteFunc(rows[first:last+1], func(candidate row) bool {
-		isComment := t.timeColumn == 0 && strings.HasPrefix(candidate.cells[0], "#")
-		return isComment || slices.Equal(candidate.cells, t.header.cells)
+		return (isComment(candidate.cells[0]) || slices.Equal(candidate.cells, t.header.cells)) && !hasTime(candidate)
 	})
 	return t, t.checkWidths()
 }
@@ -158,5 +161,7 @@ func findTimeColumn(rows []row) int {
 	}
 	return best
 }
+
+func isComment(text string) bool { return strings.HasPrefix(text, "#") }
 
 func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }

@@ -70,7 +70,7 @@ func (p *Point) UnmarshalJSON(data []byte) error {
 }
 
 type reply struct {
-	Status, Error   string
+	Error           string
 	Warnings, Infos []string
 	Data            struct {
 		ResultType string
@@ -81,10 +81,10 @@ type reply struct {
 // Decode reads the body of a reply to a query or a range query. It may hold no series.
 func Decode(body []byte) (Result, error) {
 	var r reply
-	if json.Unmarshal(body, &r) != nil || r.Status == "" {
+	if json.Unmarshal(body, &r) != nil || r.Error == "" && r.Data.ResultType == "" {
 		return Result{}, errors.New("it is not a reply of the Prometheus query API")
 	}
-	if r.Status != "success" {
+	if r.Error != "" {
 		return Result{}, fmt.Errorf("the query failed: %.400s", r.Error)
 	}
 	series, err := decodeSeries(r.Data.ResultType, r.Data.Result)
