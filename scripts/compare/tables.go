@@ -40,7 +40,7 @@ func summary(out *strings.Builder, traces, service string, runs []run) {
 		outcomes[r.Verdict.Outcome]++
 	}
 	row(out, traces, service, met(runs, backtest.Headroom), met(runs, backtest.HPA), met(runs, backtest.QLearning),
-		fmt.Sprintf("%.0f%%", 100*worst),
+		fmt.Sprintf("%.0f%%", math.Ceil(100*worst)),
 		costRatio(runs, backtest.HPATuned), costRatio(runs, backtest.HPA), costRatio(runs, backtest.Static), scalingsRatio(runs),
 		fmt.Sprintf("%d, %d, %d, %d", outcomes[backtest.Wins], outcomes[backtest.Ties], outcomes[backtest.Loses], outcomes[backtest.Misses]))
 }
