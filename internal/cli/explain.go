@@ -49,15 +49,20 @@ func printExplanation(w io.Writer, s view.Status) {
 		fmt.Fprintf(w, "Warning (%s): %s\n", warning.Code, warning.Message)
 	}
 
-	fmt.Fprintf(w, "\nDecided   %s, %s ago\n", s.Time.Local().Format("2006-01-02 15:04:05 MST"), time.Since(s.Time).Round(time.Second))
+	fmt.Fprintf(w, "\nDecided   %s, %s ago\n", s.Time.Local().Format(shownTime), time.Since(s.Time).Round(time.Second))
 	o := s.Observed
 	printKnown(w, "Observed", "load "+rate(o.Load), "utilization "+percent(o.Utilization), "mean latency "+seconds(o.Latency),
-		"late "+percent(o.Late), "errors "+percent(o.Errors), "ready "+count(o.Ready), "starting "+count(o.Starting))
+		"late "+percent(o.Late), "errors "+percent(o.Errors), "backlog "+count(o.Backlog), "ready "+count(o.Ready), "starting "+count(o.Starting))
 	if f := s.Forecast; f != nil {
 		printKnown(w, "Forecast", fmt.Sprintf("%s in %s, likely from %s to %s", rate(&f.Median), seconds(&f.HorizonSeconds), rate(&f.Low), rate(&f.High)))
 	}
 	m := s.Model
 	printKnown(w, "Replica", "full at "+rate(learned(m.Capacity)), "requests at once "+count(learned(m.Concurrency)), "starts in "+seconds(learned(m.StartupSeconds)))
+	var classes []string
+	for _, c := range m.Classes {
+		classes = append(classes, fmt.Sprintf("%q %s at %.2g× the usual work", c.Name, rate(&c.Load), c.Work))
+	}
+	printKnown(w, "Classes", classes...)
 
 	if len(s.Changes) > 0 {
 		fmt.Fprintln(w, "\nLatest changes")

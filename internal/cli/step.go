@@ -52,13 +52,14 @@ type stepFailure struct {
 }
 
 func step(cfg *config.Config, in io.Reader, out, complaints io.Writer) error {
-	steppers := map[string]*core.Stepper{}
+	specs := map[string]stream.TargetSpec{}
 	for _, t := range cfg.Targets {
 		if !t.ModeStated {
 			t.Spec.Mode = stream.Active // the reader of the pipe is the actuator
 		}
-		steppers[t.Name] = core.NewStepper(t.Name, t.Spec)
+		specs[t.Name] = t.Spec
 	}
+	steppers := core.NewSteppers(specs)
 
 	answers, bad := jsonLines(out), 0
 	for lines := observation.NewReader(in); ; {

@@ -2,6 +2,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/headroom-project/headroom/internal/httpapi"
 	"github.com/headroom-project/headroom/internal/view"
+	"github.com/headroom-project/headroom/pkg/stream"
 )
 
 const timeout = 15 * time.Second
@@ -31,21 +33,30 @@ func New(server string) Client {
 
 // Ready returns nil if the server says that it is ready.
 func (c Client) Ready(ctx context.Context) error {
-	return c.get(ctx, "/readyz", func(io.Reader) error { return nil })
+	return c.call(ctx, http.MethodGet, "/readyz", nil, func(io.Reader) error { return nil })
 }
 
 // Targets returns every target's latest decision.
 func (c Client) Targets(ctx context.Context) (view.Overview, error) {
-	return getJSON[view.Overview](ctx, c, "/v1/targets")
+	return callJSON[view.Overview](ctx, c, http.MethodGet, "/v1/targets", nil)
 }
 
 // Target returns one target's latest decision and its recent changes.
 func (c Client) Target(ctx context.Context, name string) (view.Status, error) {
-	return getJSON[view.Status](ctx, c, "/v1/targets/"+url.PathEscape(name))
+	return callJSON[view.Status](ctx, c, http.MethodGet, "/v1/targets/"+url.PathEscape(name), nil)
 }
 
-func getJSON[T any](ctx context.Context, c Client, path string) (answer T, err error) {
-	err = c.get(ctx, path, func(body io.Reader) error {
+// Override puts an operator's word to a target in the log, and returns it as it was logged.
+func (c Client) Override(ctx context.Context, target string, o stream.Override) (stream.Override, error) {
+	body, err := json.Marshal(o)
+	if err != nil {
+		return o, err
+	}
+	return callJSON[stream.Override](ctx, c, http.MethodPost, "/v1/targets/"+url.PathEscape(target)+"/overrides", body)
+}
+
+func callJSON[T any](ctx context.Context, c Client, method, path string, sent []byte) (answer T, err error) {
+	err = c.call(ctx, method, path, sent, func(body io.Reader) error {
 		if err := json.NewDecoder(body).Decode(&answer); err != nil {
 			return fmt.Errorf("the server's answer is not Headroom's: %w", err)
 		}
@@ -54,10 +65,10 @@ func getJSON[T any](ctx context.Context, c Client, path string) (answer T, err e
 	return answer, err
 }
 
-func (c Client) get(ctx context.Context, path string, read func(io.Reader) error) error {
+func (c Client) call(ctx context.Context, method, path string, sent []byte, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server+path, nil)
+	req, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(sent))
 	if err != nil {
 		return errors.New("--server is not a URL; write it as http://127.0.0.1:8470")
 	}

@@ -82,6 +82,7 @@ func resolve(roots []*yamlfile.Node, needs Needs) (*Config, error) {
 		cfg.Scrapes = resolveScrapes(all.Sources.Scrape, &found)
 	}
 	cfg.Targets = resolveTargets(all, needs, &found)
+	checkWakeSignals(cfg, &found)
 	if found.any() {
 		return nil, found.err()
 	}

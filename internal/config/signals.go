@@ -23,6 +23,7 @@ type signals struct {
 	Errors      *signal `yaml:"errors"`
 	Ready       *signal `yaml:"ready"`
 	Starting    *signal `yaml:"starting"`
+	Backlog     *signal `yaml:"backlog"`
 }
 
 type signal struct {
@@ -32,6 +33,7 @@ type signal struct {
 	Labels    map[string]string `yaml:"labels"`
 	Combine   stream.Combine    `yaml:"combine"`
 	Scale     *float64          `yaml:"scale"`
+	Class     string            `yaml:"class"`
 }
 
 // A signalRule says which kinds of metric can give a signal, and how its series combine unless told.
@@ -52,6 +54,7 @@ func (s signals) resolve(target string, node *yamlfile.Node, found *problems) []
 		{stream.Errors, s.Errors, stream.Mean, []string{"counter", "gauge", "histogram"}},
 		{stream.Ready, s.Ready, stream.Sum, []string{"gauge"}},
 		{stream.Starting, s.Starting, stream.Sum, []string{"gauge"}},
+		{stream.Backlog, s.Backlog, stream.Sum, []string{"gauge"}},
 	} {
 		if rule.stated != nil {
 			resolved = append(resolved, rule.resolve(target, node, found))
@@ -62,7 +65,8 @@ func (s signals) resolve(target string, node *yamlfile.Node, found *problems) []
 
 func (r signalRule) resolve(target string, node *yamlfile.Node, found *problems) stream.Signal {
 	s, path := r.stated, "signals."+string(r.name)
-	out := stream.Signal{Name: r.name, Combine: cmp.Or(s.Combine, r.combine), Scale: *cmp.Or(s.Scale, new(1.0))}
+	out := stream.Signal{Name: r.name, Combine: cmp.Or(s.Combine, r.combine), Scale: *cmp.Or(s.Scale, new(1.0)), Class: s.Class}
+	found.require(s.Class == "" || r.name == stream.Load, node, path+".class", "only the load has classes")
 	found.require(slices.Contains([]stream.Combine{stream.Sum, stream.Mean, stream.Max}, out.Combine),
 		node, path+".combine", "must be sum, mean or max, not %q", s.Combine)
 	found.require(out.Scale > 0, node, path+".scale", "must be above 0")

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // zones must work on a host that has no zone files
 	"unicode"
 
 	"github.com/cespare/xxhash/v2"
@@ -31,6 +30,8 @@ type Target struct {
 	ModeStated bool
 	// Actuator is empty unless the target's agent is one that Needs picks.
 	Actuator Actuator
+
+	node *yamlfile.Node
 }
 
 // Target returns the target with the given name.
@@ -60,17 +61,24 @@ type settings struct {
 	SLO      struct {
 		Latency   time.Duration `yaml:"latency"`
 		Objective float64       `yaml:"objective"`
+		Age       time.Duration `yaml:"age"`
 	} `yaml:"slo"`
 	Replicas struct {
 		Min      int  `yaml:"min"`
 		Max      *int `yaml:"max"`
 		StepUp   int  `yaml:"step_up"`
 		StepDown int  `yaml:"step_down"`
+		Fallback *int `yaml:"fallback"`
 	} `yaml:"replicas"`
 	Capacity float64          `yaml:"capacity"`
 	TimeZone string           `yaml:"time_zone"`
 	Signals  signals          `yaml:"signals"`
 	Actuator *actuatorSection `yaml:"actuator"`
+
+	Tuning    tuning       `yaml:",inline"`
+	Schedules []schedule   `yaml:"schedules"`
+	Events    []knownEvent `yaml:"events"`
+	Follows   *follows     `yaml:"follows"`
 }
 
 type targetEntry struct {
@@ -108,6 +116,12 @@ func resolveTargets(doc document, needs Needs, found *problems) []Target {
 		s.check(node, found)
 		t := Target{Name: entry.Name, Spec: s.spec(entry.Name), ModeStated: s.Mode != ""}
 		t.Spec.Signals = s.Signals.resolve(entry.Name, node, found)
+		s.Tuning.resolve(&t.Spec, node, found)
+		s.resolveCalendar(&t.Spec, node, found)
+		if s.Follows != nil {
+			t.Spec.Follows = stream.Follows{Target: s.Follows.Target, Ratio: s.Follows.Ratio}
+			found.require(s.Follows.Target != "" && s.Follows.Ratio >= 0, node, "follows", "needs a target's name, and a ratio that is not negative")
+		}
 		if s.Actuator != nil {
 			t.Actuator = s.Actuator.resolve(node, needs, found)
 			if p := t.Actuator.Process; p != nil && !strings.HasSuffix(p.Address(), ":0") {
@@ -116,8 +130,10 @@ func resolveTargets(doc document, needs Needs, found *problems) []Target {
 				balancers[port] = t.Name
 			}
 		}
+		t.node = node
 		targets = append(targets, t)
 	}
+	linkTiers(targets, found)
 	return targets
 }
 
@@ -127,7 +143,9 @@ func (s *settings) check(node *yamlfile.Node, found *problems) {
 	require(s.Interval >= time.Second && s.Interval <= time.Hour, "interval", "must be from 1s to 1h")
 	require(s.Grace == nil || *s.Grace >= 0 && *s.Grace <= time.Hour, "grace", "must be from 0s to 1h")
 	require(s.Startup >= 0 && s.Startup <= 6*time.Hour, "startup", "must be from 0s to 6h")
-	require(s.SLO.Latency > 0, "slo.latency", "a target needs a latency above 0, as in `slo: {latency: 300ms, objective: 0.99}`")
+	require(s.SLO.Latency > 0 || s.SLO.Age > 0, "slo.latency", "a target needs a latency above 0, as in `slo: {latency: 300ms, objective: 0.99}`, or for a queue's consumers an age")
+	require(s.SLO.Latency == 0 || s.SLO.Age == 0, "slo.age", "a target has a latency or an age; to drop one that is inherited, write `latency: null`")
+	require(s.SLO.Age == 0 || s.Signals == signals{} || s.Signals.Backlog != nil, "signals", "a target with slo.age needs a backlog signal")
 	if o := s.SLO.Objective; o > 1 && o < 100 {
 		require(false, "slo.objective", "is a share, not a percentage: write %.6g", o/100)
 	} else {
@@ -135,17 +153,19 @@ func (s *settings) check(node *yamlfile.Node, found *problems) {
 	}
 
 	r := s.Replicas
-	require(r.Min >= 1 && r.Min <= mostReplicas, "replicas.min", "must be from 1 to %d", mostReplicas)
+	require(r.Min >= 0 && r.Min <= mostReplicas, "replicas.min", "must be from 0 to %d", mostReplicas)
+	require(r.Min > 0 || s.Signals == signals{} || s.Signals.Load != nil || s.Signals.Backlog != nil || s.Follows != nil, "replicas.min",
+		"cannot be 0 when only the replicas supply signals, since nothing would wake them; add a load or backlog signal from a balancer or a queue")
+	require(r.Fallback == nil || r.Min == 0, "replicas.fallback", "applies only with replicas.min: 0; otherwise the count holds when signals fail")
+	require(r.Fallback == nil || *r.Fallback >= 1 && (r.Max == nil || *r.Fallback <= *r.Max), "replicas.fallback", "must be from 1 to replicas.max")
 	require(r.Max != nil || s.Actuator == nil, "replicas.max", "a target with an actuator needs a maximum, as in `replicas: {min: 2, max: 50}`")
-	require(r.Max == nil || *r.Max >= r.Min, "replicas.max", "must not be below replicas.min, which is %d", r.Min)
+	require(r.Max == nil || *r.Max >= max(r.Min, 1), "replicas.max", "must not be below 1 or replicas.min, which is %d", r.Min)
 	require(r.Max == nil || *r.Max <= mostReplicas, "replicas.max", "must be at most %d", mostReplicas)
 	require(r.StepUp >= 0, "replicas.step_up", "must not be negative")
 	require(r.StepDown >= 0, "replicas.step_down", "must not be negative")
 	require(s.Capacity >= 0, "capacity", "must not be negative")
 
-	// "Local" would decide differently on each host.
-	_, err := time.LoadLocation(s.TimeZone)
-	require(err == nil && s.TimeZone != "Local", "time_zone", "%q is no time zone; use a name such as Europe/Prague or UTC", s.TimeZone)
+	checkZone(s.TimeZone, node, "time_zone", found)
 }
 
 func (s *settings) spec(name string) stream.TargetSpec {
@@ -156,6 +176,9 @@ func (s *settings) spec(name string) stream.TargetSpec {
 		SLO:      stream.SLO(s.SLO),
 		Replicas: stream.Bounds{Min: r.Min, Max: *cmp.Or(r.Max, new(mostReplicas)), StepUp: r.StepUp, StepDown: r.StepDown},
 		Capacity: s.Capacity, TimeZone: s.TimeZone,
+	}
+	if r.Min == 0 {
+		spec.Replicas.Fallback = *cmp.Or(r.Fallback, new(1))
 	}
 	if s.Actuator != nil {
 		spec.Mode, spec.Agent = cmp.Or(s.Mode, stream.Active), cmp.Or(s.Actuator.Agent, DefaultAgent)

@@ -60,3 +60,15 @@ func revise(registered []stream.Event, wanted map[stream.Owner]stream.TargetSpec
 	}
 	return changes
 }
+
+// Registered returns the specs of the targets that are registered now, by name.
+func (c *Controller) Registered(ctx context.Context) (map[string]stream.TargetSpec, error) {
+	registered, err := c.Bus.Specs(ctx)
+	targets := map[string]stream.TargetSpec{}
+	for _, e := range registered {
+		if e.Spec.Target != nil {
+			targets[e.Owner.Name()] = *e.Spec.Target
+		}
+	}
+	return targets, err
+}

@@ -125,6 +125,7 @@ func (t *term) advance(ctx context.Context) error {
 	}
 
 	var commands []stream.Command
+	var messages []stream.Event
 	wasLeading := t.leading
 	for _, r := range records {
 		out := t.apply(r)
@@ -133,7 +134,7 @@ func (t *term) advance(ctx context.Context) error {
 			return errDeposed
 		}
 		if t.leading {
-			commands = append(commands, out.Commands...)
+			commands, messages = append(commands, out.Commands...), append(messages, out.Messages...)
 		}
 		if r.Offset >= t.written {
 			for _, d := range out.Decisions {
@@ -147,6 +148,7 @@ func (t *term) advance(ctx context.Context) error {
 	t.metrics.events.Add(float64(len(records)))
 
 	t.send(ctx, commands)
+	t.forward(ctx, messages)
 	if t.leading && !wasLeading {
 		t.log.Info("leading the partition", "epoch", t.epoch, "offset", t.next)
 		if err := t.restoreSpecs(ctx); err != nil {
@@ -196,6 +198,15 @@ func (t *term) send(ctx context.Context, commands []stream.Command) {
 		outcome = "failed"
 	}
 	t.metrics.commands.WithLabelValues(outcome).Add(float64(len(current)))
+}
+
+// forward logs messages in their recipients' partitions. One that is lost is replaced an interval later.
+func (t *term) forward(ctx context.Context, messages []stream.Event) {
+	ctx, cancel := context.WithTimeout(ctx, staleAfter/2)
+	defer cancel()
+	if err := t.Events.Append(ctx, messages...); err != nil {
+		t.log.Warn("could not pass on messages", "count", len(messages), "error", err)
+	}
 }
 
 func (t *term) writeDecisions(ctx context.Context) error {

@@ -13,7 +13,7 @@ func (t *target) decision(now moment) stream.Decision {
 	d := stream.Decision{
 		ID:   string(t.Owner) + "@" + strconv.FormatInt(now.fence.Sequence, 10),
 		Time: now.time, Target: t.Owner.Name(), Mode: t.Spec.Mode, Action: stream.Hold,
-		Previous: int(t.Wanted.Value), Replicas: int(t.Wanted.Value),
+		Previous: int(t.Wanted.Value), Replicas: int(t.Wanted.Value), Recommended: t.Last.Replicas,
 		Next:       t.Closed.Add(t.Spec.Interval + t.Spec.Grace),
 		BudgetLeft: value(t.Last.BudgetLeft),
 		Model: stream.Model{
@@ -21,6 +21,9 @@ func (t *target) decision(now moment) stream.Decision {
 			Concurrency:    stream.Value(t.Last.Model.Concurrency),
 			StartupSeconds: stream.Value(t.Last.Model.Startup.Seconds()),
 		},
+	}
+	for _, c := range t.Last.Model.Classes {
+		d.Model.Classes = append(d.Model.Classes, stream.Class{Name: c.Name, Load: stream.Value(c.Load), Work: stream.Value(c.Work)})
 	}
 	if o := t.Last.Outlook; o.Horizon > 0 {
 		d.Forecast = &stream.Forecast{
@@ -43,8 +46,15 @@ func (t *target) conclude(seen window, now moment) stream.Decision {
 	grounds := t.Last.Reason
 	if !seen.decided {
 		grounds = "no new data for " + t.Closed.Sub(t.Inputs.Fresh).String() + "; before that, " + grounds
-	} else if !t.Last.Undecided {
-		t.Wanted = policy.Known(float64(t.Last.Replicas))
+	}
+	if !t.Last.Undecided {
+		n := t.Last.Replicas
+		for _, f := range append(t.scheduledFloors(now.time), t.eventFloors(now.time)...) {
+			if least := min(f.replicas, t.Spec.Replicas.Max); least > n {
+				n, grounds = least, f.why+"; the load alone asks for "+strconv.Itoa(t.Last.Replicas)
+			}
+		}
+		t.Wanted = policy.Known(float64(n))
 	}
 	d.Replicas = int(t.Wanted.Value)
 

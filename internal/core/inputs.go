@@ -46,17 +46,21 @@ type window struct {
 	warnings []stream.Warning
 }
 
+// largestBacklog is no signal of its own: it is the highest of the backlog's series.
+const largestBacklog stream.SignalName = "largest_backlog"
+
 // signalNames gives the order of the arrays that readings and fields return.
 var signalNames = [...]stream.SignalName{
 	stream.Load, stream.Utilization, stream.Latency, stream.Late, stream.Errors, stream.Ready, stream.Starting,
+	stream.Backlog, largestBacklog,
 }
 
 func (w *window) readings() [len(signalNames)]*policy.Reading {
-	return [...]*policy.Reading{&w.Load, &w.Utilization, &w.Latency, &w.Late, &w.Errors, &w.Ready, &w.Starting}
+	return [...]*policy.Reading{&w.Load, &w.Utilization, &w.Latency, &w.Late, &w.Errors, &w.Ready, &w.Starting, &w.Backlog, &w.LargestBacklog}
 }
 
 func fields(o *stream.Observation) [len(signalNames)]**stream.Value {
-	return [...]**stream.Value{&o.Load, &o.Utilization, &o.Latency, &o.Late, &o.Errors, &o.Ready, &o.Starting}
+	return [...]**stream.Value{&o.Load, &o.Utilization, &o.Latency, &o.Late, &o.Errors, &o.Ready, &o.Starting, &o.Backlog, &o.LargestBacklog}
 }
 
 func isCount(name stream.SignalName) bool { return name == stream.Ready || name == stream.Starting }
@@ -93,6 +97,9 @@ func (in *inputs) addObservation(o stream.Observation, totals *stream.Totals) {
 	if !repeated {
 		in.Observations = slices.Insert(in.Observations, i, stream.Observation{Time: o.Time.UTC()})
 	}
+	if len(o.Classes) > 0 {
+		in.Observations[i].Classes = o.Classes
+	}
 	into := fields(&in.Observations[i])
 	for f, field := range fields(&o) {
 		switch v := *field; {
@@ -120,8 +127,12 @@ func (in *inputs) addActual(report stream.Report) {
 func (in *inputs) close(end time.Time, spec stream.TargetSpec, totals *stream.Totals) window {
 	w := window{Observation: policy.Observation{Time: end}}
 	in.closeActual(&w, spec)
-	in.closeSeries(&w, spec)
+	load := in.closeSeries(&w, spec)
 	in.closeObservations(&w, spec, totals)
+	// Series go quiet after a scale-in too, so none is missed while there is one for each ready replica.
+	if !w.Ready.Known || load.live < w.Ready.Value {
+		w.Partial = w.Partial || load.incomplete()
+	}
 
 	if w.fresh {
 		if !in.Fresh.IsZero() {
@@ -168,11 +179,17 @@ func (in *inputs) closeObservations(w *window, spec stream.TargetSpec, totals *s
 			continue
 		}
 		w.fresh = true
+		if len(o.Classes) > 0 {
+			w.Classes = nil
+			for _, c := range o.Classes {
+				w.Classes = append(w.Classes, policy.Class{Name: c.Name, Load: float64(c.Load)})
+			}
+		}
 		for f, field := range fields(o) {
 			if *field == nil {
 				continue
 			}
-			if isCount(signalNames[f]) { // the latest count, not the mean
+			if name := signalNames[f]; isCount(name) || name == stream.Backlog || name == largestBacklog { // the latest, not the mean
 				sums[f], counts[f] = 0, 0
 			}
 			sums[f] += float64(**field)

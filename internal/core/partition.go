@@ -33,6 +33,8 @@ type Partition struct {
 type Output struct {
 	Decisions []stream.Decision
 	Commands  []stream.Command
+	// Messages are events for other owners, to be appended to their partitions.
+	Messages []stream.Event
 }
 
 // A moment is when, and on whose authority, something is decided.
@@ -113,7 +115,7 @@ func (p *Partition) specify(offset int64, owner stream.Owner, spec stream.Spec, 
 	case found:
 		p.targets[i].reconfigure(spec.Revision, *spec.Target)
 	default:
-		p.targets = slices.Insert(p.targets, i, newTarget(targetState{Owner: owner, Revision: spec.Revision, Spec: *spec.Target}))
+		p.targets = slices.Insert(p.targets, i, newTarget(targetState{Owner: owner, Revision: spec.Revision, Spec: *spec.Target, Last: noWord}))
 	}
 }
 

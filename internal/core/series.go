@@ -18,7 +18,8 @@ const (
 
 // A series turns the raw samples of one time series into a value for each interval.
 type series struct {
-	ID uint64
+	ID    uint64
+	Class string
 	// Pending waits in order of time. Last is the latest sample used, and Gap
 	// the milliseconds since the one before it.
 	Pending []stream.Sample
@@ -63,7 +64,7 @@ func (s *series) add(sample stream.Sample, totals *stream.Totals) {
 
 // advance uses up the samples until end, and says whether they gave a new Level.
 // slo is the latency bound, in the series' own unit.
-func (s *series) advance(end time.Time, kind stream.MetricKind, slo float64) bool {
+func (s *series) advance(end time.Time, signal stream.Signal, slo float64) bool {
 	total := level{HasSum: true, HasLate: true}
 	var weight float64 // samples of a gauge; seconds otherwise
 	used := 0
@@ -79,7 +80,9 @@ func (s *series) advance(end time.Time, kind stream.MetricKind, slo float64) boo
 		switch {
 		case next.Ended:
 			s.Valued, weight, total = false, 0, level{HasSum: true, HasLate: true}
-		case kind == stream.GaugeMetric:
+		case signal.Name == stream.Backlog: // it is the latest that must be worked off
+			total.Value, weight = float64(*next.Value), 1
+		case signal.Kind == stream.GaugeMetric:
 			total.Value += float64(*next.Value)
 			weight++
 		case hasBase:

@@ -57,7 +57,7 @@ func (in *inputs) addSample(sample stream.Sample, signals []stream.Signal, total
 			set.Overflow = true
 			return
 		}
-		set.Series = slices.Insert(set.Series, i, &series{ID: sample.Series})
+		set.Series = slices.Insert(set.Series, i, &series{ID: sample.Series, Class: sample.Class})
 	}
 	set.Series[i].add(sample, totals)
 }
@@ -73,24 +73,30 @@ type tally struct {
 	fresh            bool
 	live, unrated    float64 // series with a value, and those too new to have one
 	sum, highest     float64
-	missing          float64 // the last values of the series that have gone quiet
-	timed, time      float64 // a histogram's events a second that have a sum, and that sum
-	bucketed, beyond float64 // those that have buckets, and how many of them are late
+	missing          float64        // the last values of the series that have gone quiet
+	timed, time      float64        // a histogram's events a second that have a sum, and that sum
+	bucketed, beyond float64        // those that have buckets, and how many of them are late
+	classes          []policy.Class // by name
 }
 
 func (set *signalSeries) tally(end time.Time, signal stream.Signal, spec stream.TargetSpec) tally {
 	var t tally
 	for _, s := range set.Series {
-		renewed := s.advance(end, signal.Kind, spec.SLO.Latency.Seconds()/signal.Scale) && s.age(end) < usableIntervals*spec.Interval
+		renewed := s.advance(end, signal, spec.SLO.Latency.Seconds()/signal.Scale) && s.age(end) < usableIntervals*spec.Interval
 		switch {
 		case s.Last.Ended || s.Last.Time == 0:
 		case !s.Valued:
-			t.unrated++
+			if !s.expired(end, spec.Interval) { // not a dead replica's last sample, sent once more
+				t.unrated++
+			}
 		case !renewed && !s.awaited(end):
 			t.missing += s.Level.Value
 		default:
 			t.fresh = t.fresh || renewed || s.age(end) < spec.Interval
 			t.add(s.Level)
+			if signal.Class != "" {
+				t.addToClass(s.Class, s.Level.Value*signal.Scale)
+			}
 		}
 	}
 	set.Series = slices.DeleteFunc(set.Series, func(s *series) bool { return s.expired(end, spec.Interval) })
@@ -108,6 +114,19 @@ func (t *tally) add(l level) {
 	}
 }
 
+func (t *tally) addToClass(name string, load float64) {
+	i, found := slices.BinarySearchFunc(t.classes, name, func(c policy.Class, name string) int { return cmp.Compare(c.Name, name) })
+	if !found {
+		t.classes = slices.Insert(t.classes, i, policy.Class{Name: name})
+	}
+	t.classes[i].Load += load
+}
+
+// incomplete says that series which should have had a value, and did not, hide a real part of the sum.
+func (t *tally) incomplete() bool {
+	return t.missing > partialShare*t.sum || t.unrated > partialShare*t.live
+}
+
 func (t *tally) combined(how stream.Combine) float64 {
 	switch how {
 	case stream.Mean:
@@ -119,9 +138,8 @@ func (t *tally) combined(how stream.Combine) float64 {
 	}
 }
 
-// closeSeries fills in the readings that come from series.
-func (in *inputs) closeSeries(w *window, spec stream.TargetSpec) {
-	var load tally
+// closeSeries fills in the readings that come from series, and returns the tally of the load.
+func (in *inputs) closeSeries(w *window, spec stream.TargetSpec) (load tally) {
 	var failures policy.Reading // a second; a share once the load is known
 	for i := range in.Signals {
 		set, signal := &in.Signals[i], spec.Signals[i]
@@ -146,15 +164,18 @@ func (in *inputs) closeSeries(w *window, spec stream.TargetSpec) {
 		default:
 			*w.reading(signal.Name) = policy.Known(t.combined(signal.Combine) * signal.Scale)
 		}
-		if signal.Name == stream.Load {
-			load = t
+		switch {
+		case signal.Name == stream.Load:
+			load, w.Classes = t, t.classes
+		case signal.Name == stream.Backlog && t.live > 0:
+			w.Partial = w.Partial || t.incomplete()
+			if t.live > 1 { // one series is a total, not a partition
+				w.LargestBacklog = policy.Known(t.highest * signal.Scale)
+			}
 		}
 	}
 	if failures.Known && w.Load.Value > 0 {
 		w.Errors = policy.Known(min(1, failures.Value/w.Load.Value))
 	}
-	// Series go quiet after a scale-in too, so none is missed while there is one for each ready replica.
-	if !w.Ready.Known || load.live < w.Ready.Value {
-		w.Partial = w.Partial || load.missing > partialShare*load.sum || load.unrated > partialShare*load.live
-	}
+	return load
 }

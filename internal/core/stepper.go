@@ -15,13 +15,31 @@ type Stepper struct {
 	partition Partition
 	offset    int64
 	last      stream.Decision
+	peers     map[string]*Stepper
 }
 
 // NewStepper returns a Stepper for the named target.
 func NewStepper(name string, spec stream.TargetSpec) *Stepper {
 	// Its caller is the actuator, and nothing is on its way that a grace could wait for.
 	spec.Agent, spec.Grace = "", 0
-	return &Stepper{owner: stream.TargetOwner(name), spec: stream.Spec{Target: &spec}}
+	s := &Stepper{owner: stream.TargetOwner(name)}
+	s.specify(spec)
+	return s
+}
+
+// NewSteppers returns a Stepper for each target, by name, with the messages between them delivered.
+func NewSteppers(specs map[string]stream.TargetSpec) map[string]*Stepper {
+	all := map[string]*Stepper{}
+	for name, spec := range specs {
+		all[name] = NewStepper(name, spec)
+		all[name].peers = all
+	}
+	return all
+}
+
+func (s *Stepper) specify(spec stream.TargetSpec) {
+	s.spec = stream.Spec{Revision: s.spec.Revision + 1, Target: &spec}
+	s.apply(stream.Event{Owner: s.owner, Spec: &s.spec})
 }
 
 // Step takes an observation and returns the decision in force after it. One
@@ -34,17 +52,28 @@ func (s *Stepper) Step(o stream.Observation) stream.Decision {
 	}
 
 	// The observation says where an interval ends, so the grid moves to it.
-	if off := o.Time.Sub(IntervalEnd(spec, o.Time)); first || off != 0 {
+	if off := o.Time.Sub(IntervalEnd(spec, o.Time)); off != 0 {
 		spec.Phase = (spec.Phase + off) % spec.Interval
-		s.spec = stream.Spec{Revision: s.spec.Revision + 1, Target: &spec}
-		s.apply(stream.Event{Owner: s.owner, Spec: &s.spec})
+		s.specify(spec)
 	}
 	if first {
 		s.apply(stream.Event{Tick: &stream.Tick{Time: o.Time.Add(-spec.Interval)}})
 	}
 	s.apply(stream.Event{Owner: s.owner, Observation: &o})
-	s.last = s.apply(stream.Event{Tick: &stream.Tick{Time: o.Time}}).Decisions[0]
+	out := s.apply(stream.Event{Tick: &stream.Tick{Time: o.Time}})
+	s.last = out.Decisions[0]
+	for _, message := range out.Messages {
+		if peer := s.peers[message.Owner.Name()]; peer != nil {
+			peer.Take(message)
+		}
+	}
 	return s.last
+}
+
+// Take gives the target an event that calls for no decision at once: a message, a sample or an override.
+func (s *Stepper) Take(e stream.Event) {
+	e.Owner = s.owner
+	s.apply(e)
 }
 
 // Last returns the latest decision.

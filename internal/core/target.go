@@ -2,7 +2,6 @@ package core
 
 import (
 	"time"
-	_ "time/tzdata" // zones must work on a host that has no zone files
 
 	"github.com/headroom-project/headroom/pkg/policy"
 	"github.com/headroom-project/headroom/pkg/stream"
@@ -12,10 +11,14 @@ import (
 // learned from. The buffers of readings hold no more than that anyway.
 const maxCatchUp = maxPending
 
+// noWord stands for the policy's word until it has had an interval.
+var noWord = policy.Decision{Undecided: true, Reason: "waiting for the first interval to end"}
+
 // A target is the state machine of one scalable service.
 type target struct {
 	targetState
-	policy *policy.MPC
+	policy decider
+	zones  map[string]*time.Location // loaded once, by name
 }
 
 // targetState is all of a target but its policy. Its fields are exported for the checkpoint.
@@ -34,35 +37,29 @@ type targetState struct {
 	// Last is the policy's latest word, which stands between its steps.
 	Last   policy.Decision
 	Totals stream.Totals
+
+	Sleep     sleep
+	Upstream  upstream
+	Events    []begunEvent
+	Overrides []stream.Override
 }
 
 func newTarget(state targetState) *target {
-	return &target{targetState: state, policy: policy.NewMPC(policyConfig(state.Spec))}
-}
-
-func policyConfig(spec stream.TargetSpec) policy.Config {
-	zone, err := time.LoadLocation(spec.TimeZone)
-	if err != nil {
-		zone = time.UTC // the config was checked, so only an older zone database gets here
-	}
-	return policy.Config{
-		Interval: spec.Interval, Startup: spec.Startup,
-		Latency: spec.SLO.Latency, Objective: spec.SLO.Objective,
-		Min: spec.Replicas.Min, Max: spec.Replicas.Max,
-		MaxStepUp: spec.Replicas.StepUp, MaxStepDown: spec.Replicas.StepDown,
-		Capacity: spec.Capacity, Location: zone, Shadow: spec.Mode == stream.Shadow,
-	}
+	return &target{targetState: state, policy: newDecider(state.Spec), zones: map[string]*time.Location{}}
 }
 
 func (t *target) reconfigure(revision int64, spec stream.TargetSpec) {
 	if t.Removed || spec.Mode != t.Spec.Mode {
 		// A recommendation was never the real count, so control starts from what is observed.
-		t.Wanted, t.Delivery = policy.Reading{}, delivery{}
+		t.Wanted, t.Delivery, t.Last = policy.Reading{}, delivery{}, noWord
 	}
 	if spec.Agent != t.Spec.Agent {
 		t.Delivery.takeOver()
 	}
 	t.Inputs.keepSeriesOf(t.Spec.Signals, spec.Signals)
+	if !sameDecider(t.Spec, spec) {
+		t.policy = newDecider(spec)
+	}
 	t.Revision, t.Spec, t.Removed = revision, spec, false
 	t.policy.Reconfigure(policyConfig(spec))
 }
@@ -76,7 +73,7 @@ func (t *target) remove(revision int64, now moment, out *Output) {
 
 // restartClock forgets every time that a wrong clock may have put in the future.
 func (t *target) restartClock() {
-	t.Closed, t.Inputs = time.Time{}, inputs{}
+	t.Closed, t.Inputs, t.Sleep.Active, t.Upstream.Latest = time.Time{}, inputs{}, time.Time{}, stream.Message{}
 	t.Delivery.takeOver()
 }
 
@@ -87,6 +84,10 @@ func (t *target) take(e stream.Event) {
 	case e.Report != nil:
 		t.Inputs.addActual(*e.Report)
 		t.Delivery.hear(*e.Report, &t.Totals)
+	case e.Override != nil:
+		t.override(*e.Override)
+	case e.Message != nil:
+		t.Upstream.hear(*e.Message)
 	default:
 		for _, s := range e.Samples {
 			t.Inputs.addSample(s, t.Spec.Signals, &t.Totals)
@@ -101,7 +102,7 @@ func (t *target) tick(now moment, out *Output) {
 	if t.Closed.IsZero() {
 		t.Closed = latest
 		d := t.decision(now) // so that the target shows in the status at once
-		d.Undecided, d.Reason = !t.Wanted.Known, "waiting for the first interval to end"
+		d.Undecided, d.Reason = !t.Wanted.Known, noWord.Reason
 		d.Replicas = max(d.Replicas, t.Spec.Replicas.Min)
 		out.Decisions = append(out.Decisions, d)
 	}
@@ -112,17 +113,14 @@ func (t *target) tick(now moment, out *Output) {
 		return
 	}
 
-	before := t.Wanted
 	var seen window
 	missed := min(latest.Sub(t.Closed)-1, maxCatchUp*t.Spec.Interval).Truncate(t.Spec.Interval)
 	for end := latest.Add(-missed); !end.After(latest); end = end.Add(t.Spec.Interval) {
 		seen = t.Inputs.close(end, t.Spec, &t.Totals)
-		// What is decided about an interval long past was never in force, so Wanted does not follow it.
-		if seen.fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval) {
-			seen.Wanted = before
-			t.Last = t.policy.Step(seen.Observation)
-			t.Totals.Rejected += int64(t.Last.Rejected)
-			seen.decided = true
+		seen.Excluded = t.excluded(end)
+		t.Upstream.inform(&seen, t.Spec)
+		if seen.decided = seen.fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval); seen.decided {
+			t.consult(seen)
 		}
 	}
 	t.Closed = latest
@@ -133,6 +131,22 @@ func (t *target) tick(now moment, out *Output) {
 	}
 	d.Totals = t.Totals
 	out.Decisions = append(out.Decisions, d)
+	t.tellFollowers(seen, now.time, out)
+}
+
+// consult has the policy's word on an interval. It leaves Wanted alone, since
+// what is decided about an interval long past was never in force.
+func (t *target) consult(seen window) {
+	obs := seen.Observation
+	obs.Wanted, obs.Capped = t.Wanted, t.Wanted.Known && int(t.Wanted.Value) < t.Last.Replicas
+	// A policy never goes below one replica, so it is not told of a sleep.
+	if none := obs.Ready.Known && obs.Ready.Value+obs.Starting.Value == 0; t.Spec.Replicas.Min == 0 && obs.Wanted.Value == 0 && (obs.Wanted.Known || none) {
+		obs.Wanted, obs.Ready = policy.Known(1), policy.Reading{}
+	}
+	t.Last = t.policy.Step(obs)
+	t.Totals.Rejected += int64(t.Last.Rejected)
+	t.Sleep.observe(seen, t.Spec.Interval)
+	t.rest(seen, &t.Last)
 }
 
 func (t *target) send(d stream.Decision, now moment, out *Output) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -42,6 +43,9 @@ func newBatch(index *index) *batch {
 func (b *batch) add(metric string, labels []selector.Label, at int64, value float64) {
 	for r := range b.index.matching(metric, labels) {
 		sample := b.sample(sampleKey{seriesKey{r.owner, r.signal, seriesHash(r.metric, labels)}, at})
+		if r.class != "" {
+			sample.Class = strings.Clone(selector.Value(labels, r.class)) // labels may point into a request's buffer
+		}
 		switch r.part {
 		case wholeValue:
 			sample.Value = new(stream.Value(value))

@@ -38,6 +38,7 @@ type rule struct {
 	signal   stream.SignalName
 	metric   string // without a histogram's suffix
 	part     part
+	class    string // the label that gives a sample's class
 	selector selector.Selector
 	// slo is the latency bound, in the metric's own unit.
 	slo float64
@@ -62,7 +63,7 @@ func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index
 				log.Error("a signal selects nothing", "target", owner.Name(), "signal", signal.Name, "error", err)
 				continue
 			}
-			base := rule{owner: owner, signal: signal.Name, metric: signal.Metric, selector: compiled,
+			base := rule{owner: owner, signal: signal.Name, metric: signal.Metric, class: signal.Class, selector: compiled,
 				slo: specs[owner].SLO.Latency.Seconds() / signal.Scale}
 			key := rarestLabel(signal.Matchers, shared)
 			for suffix, part := range partsOf(signal) {

@@ -22,6 +22,7 @@ import (
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/controller"
 	"github.com/headroom-project/headroom/internal/ingest"
+	"github.com/headroom-project/headroom/internal/operate"
 	"github.com/headroom-project/headroom/internal/view"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -139,10 +140,12 @@ func (n *node) addController() {
 	decisions := view.New(n.decisions, log)
 	decisions.Routes(n.mux)
 	n.metrics.MustRegister(decisions)
-	n.roles = append(n.roles, decisions, controller.New(controller.Options{
+	control := controller.New(controller.Options{
 		Name: n.name, Group: n.Config.Kafka.Group, Targets: specs,
 		Events: n.events, Decisions: n.decisions, Bus: n.bus, Log: log, Metrics: n.metrics,
-	}))
+	})
+	operate.API{Targets: control.Registered, Events: n.events}.Routes(n.mux)
+	n.roles = append(n.roles, decisions, control)
 }
 
 func (n *node) addActuator() {

@@ -18,7 +18,8 @@ import (
 )
 
 var (
-	fieldNames = []string{"time", "target", "load", "utilization", "latency", "late", "errors", "ready", "starting"}
+	fieldNames = []string{"time", "target", "load", "utilization", "latency", "late", "errors", "ready", "starting",
+		"backlog", "largest_backlog", "classes"}
 	// Python's json module writes these bare, though JSON has no such numbers.
 	bareNonFinite = regexp.MustCompile(`(:\s*)([-+]?(?:NaN|Infinity|Inf))(\s*[,}])`)
 )
@@ -78,6 +79,12 @@ func (l *Line) set(name string, raw json.RawMessage) (err error) {
 		return number(&l.Ready)
 	case "starting":
 		return number(&l.Starting)
+	case "backlog":
+		return number(&l.Backlog)
+	case "largest_backlog":
+		return number(&l.LargestBacklog)
+	case "classes":
+		return l.setClasses(raw)
 	}
 	// A sender may have fields of its own, but a misspelt signal must not go missing quietly.
 	// A short name, such as "date" beside "late", is too near to everything to tell.
@@ -86,6 +93,22 @@ func (l *Line) set(name string, raw json.RawMessage) (err error) {
 	}
 	if name == "timestamp" {
 		return errors.New(`unknown field; did you mean "time"?`)
+	}
+	return nil
+}
+
+// setClasses comes before "load" in the order of names, so a stated load replaces the classes' sum.
+func (l *Line) setClasses(raw json.RawMessage) error {
+	var loads map[string]stream.Value
+	if json.Unmarshal(raw, &loads) != nil {
+		return errors.New(`expected the load of each class, such as {"search":120,"checkout":8}`)
+	}
+	var total stream.Value
+	for _, name := range slices.Sorted(maps.Keys(loads)) {
+		l.Classes, total = append(l.Classes, stream.Class{Name: name, Load: loads[name]}), total+loads[name]
+	}
+	if len(loads) > 0 {
+		l.Load = &total
 	}
 	return nil
 }

@@ -2,7 +2,11 @@
 // no clock, I/O or goroutine, so the same observations give the same decisions.
 package policy
 
-import "time"
+import (
+	"fmt"
+	"math"
+	"time"
+)
 
 // Config is what an operator states about a service. The rest is learned.
 type Config struct {
@@ -20,6 +24,11 @@ type Config struct {
 	MaxStepUp, MaxStepDown int
 	// Capacity is the load at which one replica is full; 0 when it is not stated.
 	Capacity float64
+	// SpareReplicas is how many replicas may be lost at once with the SLO still
+	// held. With SpareZones above 1, so may all those in one of that many even zones.
+	SpareReplicas, SpareZones int
+	// Partitions is the most consumers that a Worker's queue has use for; 0 is no limit.
+	Partitions int
 	// Location is the time zone in which days and weeks repeat; nil is UTC.
 	Location *time.Location
 	// Shadow says that decisions are not applied, so that what is observed is
@@ -47,3 +56,33 @@ func (c Config) withDefaults() Config {
 
 // allowance is the share of requests that may be late.
 func (c *Config) allowance() float64 { return 1 - c.Objective }
+
+// withSpare returns the count that leaves needed after the larger of the two losses.
+func (c *Config) withSpare(needed float64) float64 {
+	count := needed + float64(c.SpareReplicas)
+	if zones := float64(c.SpareZones); zones > 1 {
+		// Whole replicas do not split evenly, and it may be the fullest zone that goes.
+		left := math.Ceil(needed)
+		count = max(count, left+math.Ceil(left/(zones-1)))
+	}
+	return count
+}
+
+// limit applies the operator's bounds, and names the one that binds.
+func (c *Config) limit(current int, d *Decision) (why string) {
+	wanted := d.Replicas
+	if most := current + c.MaxStepUp; c.MaxStepUp > 0 && current > 0 && d.Replicas > most {
+		d.Replicas, why = most, fmt.Sprintf("%d are wanted, but one step may add only %d", wanted, c.MaxStepUp)
+	}
+	if least := current - c.MaxStepDown; c.MaxStepDown > 0 && d.Replicas < least {
+		d.Replicas, why = least, fmt.Sprintf("%d would do, but one step may remove only %d", wanted, c.MaxStepDown)
+	}
+	if d.Replicas > c.Max {
+		d.Replicas, why = c.Max, fmt.Sprintf("%d are wanted, but the maximum is %d", wanted, c.Max)
+		d.Warnings = append(d.Warnings, Warning{"at-max", why})
+	}
+	if d.Replicas < c.Min {
+		d.Replicas, why = c.Min, fmt.Sprintf("the minimum is %d", c.Min)
+	}
+	return why
+}

@@ -21,12 +21,13 @@ func (m *MPC) decide(s *step) Decision {
 	}
 	st, cfg := &m.state, &m.cfg
 	p := m.plan(s)
-	if !s.failing && !s.Partial && !st.Outage.Active {
+	if s.trusted() && !st.Outage.Active {
 		st.Ladder.serve(s, &p, cfg)
 	}
 	st.Ladder.decide(s, &p, cfg)
 	goal := st.Lateness.leftOf(st.Budget.goal(cfg))
 	needed := p.at(max(st.Ladder.caution(goal, cfg), steadyCaution*st.Budget.indebted(cfg)))
+	needed.replicas = cfg.withSpare(needed.replicas)
 	st.Holding.Count = float64(s.current)
 	st.Holding.move(needed, s.elapsed, p.horizon)
 
@@ -35,7 +36,7 @@ func (m *MPC) decide(s *step) Decision {
 		d.Outlook = Outlook{duration(p.horizon), p.final.Quantile(0.1), p.final.Quantile(0.5), p.final.Quantile(0.9)}
 	}
 	restraint := m.restrain(s, &d)
-	if limit := m.limit(s, &d); limit != "" {
+	if limit := m.cfg.limit(s.current, &d); limit != "" {
 		restraint = limit
 	}
 	d.Reason = m.explain(s, &p, &d, int(min(math.Ceil(needed.replicas), maxReplicas)), restraint)
@@ -64,7 +65,7 @@ func (m *MPC) hold(s *step) Decision {
 	if warning.Code != "" {
 		d.Reason, d.Warnings = "holding, because "+warning.Message, []Warning{warning}
 	}
-	if limit := m.limit(s, &d); limit != "" {
+	if limit := m.cfg.limit(s.current, &d); limit != "" {
 		d.Reason += "; " + limit
 	}
 	return d
@@ -98,25 +99,6 @@ func (m *MPC) restrain(s *step, d *Decision) string {
 	}
 	d.Replicas = s.current
 	return "not scaling in, because " + why
-}
-
-// limit applies the operator's bounds, and names the one that binds.
-func (m *MPC) limit(s *step, d *Decision) (why string) {
-	cfg, wanted := &m.cfg, d.Replicas
-	if most := s.current + cfg.MaxStepUp; cfg.MaxStepUp > 0 && s.current > 0 && d.Replicas > most {
-		d.Replicas, why = most, fmt.Sprintf("%d are wanted, but one step may add only %d", wanted, cfg.MaxStepUp)
-	}
-	if least := s.current - cfg.MaxStepDown; cfg.MaxStepDown > 0 && d.Replicas < least {
-		d.Replicas, why = least, fmt.Sprintf("%d would do, but one step may remove only %d", wanted, cfg.MaxStepDown)
-	}
-	if d.Replicas > cfg.Max {
-		d.Replicas, why = cfg.Max, fmt.Sprintf("%d are wanted, but the maximum is %d", wanted, cfg.Max)
-		d.Warnings = append(d.Warnings, Warning{"at-max", why})
-	}
-	if d.Replicas < cfg.Min {
-		d.Replicas, why = cfg.Min, fmt.Sprintf("the minimum is %d", cfg.Min)
-	}
-	return why
 }
 
 func (m *MPC) warn(s *step, d *Decision) {

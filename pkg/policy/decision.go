@@ -35,6 +35,8 @@ type Model struct {
 	// Concurrency is the number of requests that a replica serves at once.
 	Concurrency float64
 	Startup     time.Duration
+	// Classes holds the request classes of this observation whose work is learned.
+	Classes []Class
 }
 
 // A Warning names a degraded state, by a stable code and in a sentence for the operator.

@@ -38,6 +38,7 @@ type state struct {
 	Ladder    ladder
 	Holding   holding
 	Surprises surprises
+	Mix       mix
 }
 
 // A step is one observation with what has been made of it so far.
@@ -57,6 +58,9 @@ type step struct {
 	// unexplained says that far more were late than that.
 	unexplained bool
 }
+
+// trusted says that the readings show the service as it usually is.
+func (s *step) trusted() bool { return !s.failing && !s.Partial && !s.Excluded }
 
 // NewMPC returns a controller that has learned nothing.
 func NewMPC(cfg Config) *MPC {
@@ -96,6 +100,7 @@ func (m *MPC) Step(obs Observation) Decision {
 	rejected := s.screen() + m.doubtLoad(&s)
 	m.advance(&s)
 	m.state.Supply.observe(&s, &m.cfg)
+	classes := m.state.Mix.weigh(&s, s.trusted() && m.state.Supply.Churn < settledChurn*s.ready)
 	m.measureLoad(&s)
 	if s.hasLoad {
 		m.learn(&s)
@@ -106,12 +111,36 @@ func (m *MPC) Step(obs Observation) Decision {
 	d.BudgetLeft = m.state.Budget.left(&m.cfg)
 	d.Model.Startup = duration(m.state.Supply.startup(&m.cfg))
 	if m.state.InRequests {
-		d.Model.Capacity, d.Model.Concurrency = m.capacity(), m.state.Service.Concurrency
+		d.Model.Capacity, d.Model.Concurrency, d.Model.Classes = m.capacity(), m.state.Service.Concurrency, classes
 	}
 	if !d.Undecided {
 		m.state.Supply.Decided = float64(d.Replicas)
 	}
 	return d
+}
+
+// Outlook returns the load expected a time after the last observation. Its
+// Horizon is 0 while no load has been reported.
+func (m *MPC) Outlook(ahead time.Duration) Outlook {
+	if !m.state.InRequests {
+		return Outlook{}
+	}
+	return outlookOf(m.forecaster, ahead)
+}
+
+func outlookOf(f *forecast.Forecaster, ahead time.Duration) Outlook {
+	d := f.Forecast(ahead)
+	return Outlook{ahead, d.Quantile(0.1), d.Quantile(0.5), d.Quantile(0.9)}
+}
+
+// Forget drops what a past range has taught: the load's shape at those times,
+// a spike to stay ready for, and a debt to the error budget.
+func (m *MPC) Forget(from, to time.Time) {
+	if float64(from.Unix()) >= m.state.At {
+		return
+	}
+	m.forecaster.Forget(from, to)
+	m.state.Surprises, m.state.Budget.Debt = surprises{}, min(m.state.Budget.Debt, 0)
 }
 
 // advance moves the controller's clock, which never runs backward: an observation
@@ -172,8 +201,9 @@ func (m *MPC) learn(s *step) {
 	}
 	st.Seen++
 	st.Outage.observe(s, m.holdLimit())
-	trusted := !s.failing && !s.Partial
-	if trusted && st.InRequests && direct && s.ready > 0 && !st.Probe.Misled {
+	trusted := s.trusted()
+	// Capacity is a matter of the last minutes, so it is followed in an excluded range too.
+	if !s.failing && !s.Partial && st.InRequests && direct && s.ready > 0 && !st.Probe.Misled {
 		st.Service.learn(s, &m.cfg, st.Supply.Churn)
 	}
 	at := time.UnixMilli(int64(math.Round(s.now * 1000)))
@@ -195,7 +225,7 @@ func (m *MPC) learn(s *step) {
 	if trusted && !s.unexplained {
 		st.Lateness.learn(s, queue, capacity, &m.cfg)
 	}
-	st.Budget.spend(s, &m.cfg, trusted && !s.unexplained && st.Probe.Phase != probeFailed)
+	st.Budget.spend(s, &m.cfg, trusted && !s.unexplained && !s.Capped && st.Probe.Phase != probeFailed)
 }
 
 // capacity is the load at which one replica is full, or 0 when that is not known.

@@ -26,6 +26,17 @@ type Observation struct {
 	Errors Reading
 	// Ready and Starting count the replicas that serve and those that soon will.
 	Ready, Starting Reading
+	// Classes splits Load by the kind of request, where that is known.
+	Classes []Class
+	// Backlog is the messages that wait, and LargestBacklog those in the fullest partition.
+	Backlog, LargestBacklog Reading
+	// Expected is a load that something other than its own history foretells, a start-up time ahead.
+	Expected Reading
+	// Excluded says that nothing lasting is to be learned from this interval.
+	Excluded bool
+	// Capped says that an override keeps the count under the last decision, so
+	// that lateness is no sign of too thin a margin.
+	Capped bool
 	// Partial says that some replicas did not report, so that Load is a lower bound.
 	Partial bool
 	// Wanted is the count in force: the last decision, or what an override made

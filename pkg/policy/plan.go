@@ -27,8 +27,10 @@ type plan struct {
 	final forecast.Distribution
 	trend float64
 
-	// surge is the present load when the forecast has not caught up with it.
-	surge float64
+	// surge is the present load when the forecast has not caught up with it,
+	// or else a load that is foretold from outside.
+	surge    float64
+	foretold bool
 	// spike is the latest load that came as a surprise, and spikeAge is in units of echoes.
 	spike, spikeAge float64
 	highest         float64
@@ -115,6 +117,9 @@ func (m *MPC) plan(s *step) plan {
 
 	if surge := surprises.surge(s, interval); surge > p.final.Above(firstMargin) {
 		p.surge = surge
+	}
+	if m.state.InRequests && s.Expected.Value > max(p.surge, p.final.Above(1)) {
+		p.surge, p.foretold = s.Expected.Value, true
 	}
 	p.spike, p.spikeAge, p.highest = surprises.Load, surprises.age(s, &m.cfg), surprises.Highest
 	return p

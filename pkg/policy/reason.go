@@ -28,9 +28,12 @@ func (m *MPC) explain(s *step, p *plan, d *Decision, needed int, restraint strin
 	if !m.state.InRequests {
 		unit = " busy replicas"
 	}
-	if p.surge > 0 {
+	switch {
+	case p.foretold:
+		say("the tier in front foretells a load of ", amount(p.surge), unit, " in ", span(p.horizon))
+	case p.surge > 0:
 		say("load has jumped to ", amount(p.surge), unit)
-	} else {
+	default:
 		say("load is forecast at ", amount(p.final.Quantile(0.5)), unit,
 			" (at most ", amount(p.final.Quantile(0.99)), unit, ") in ", span(p.horizon))
 	}
@@ -47,12 +50,29 @@ func (m *MPC) explain(s *step, p *plan, d *Decision, needed int, restraint strin
 		outcome(d.Replicas, " should make ")
 	}
 
+	if spare := m.cfg.spareWords(); spare != "" {
+		say("; this includes a reserve for losing ", spare)
+	}
+	if len(s.Classes) > 1 {
+		say("; load is weighted by the work of its classes")
+	}
 	if left := m.state.Budget.left(&m.cfg); left.Known && left.Value > 0 {
 		say("; ", percent(left.Value), " of the error budget is left")
 	} else if left.Known {
 		say("; the error budget is spent")
 	}
 	return b.String()
+}
+
+func (c *Config) spareWords() string {
+	var losses []string
+	if c.SpareReplicas > 0 {
+		losses = append(losses, strconv.Itoa(c.SpareReplicas)+" of them")
+	}
+	if c.SpareZones > 1 {
+		losses = append(losses, "one of "+strconv.Itoa(c.SpareZones)+" zones")
+	}
+	return strings.Join(losses, " or ")
 }
 
 // amount formats a number to about three digits.

@@ -15,6 +15,8 @@ type Decision struct {
 	// They include replicas that are still starting.
 	Previous int `json:"previous"`
 	Replicas int `json:"replicas"`
+	// Recommended is what the load alone asks for, before floors and overrides.
+	Recommended int `json:"recommended"`
 	// Undecided says that the present count is not known and that the needed one
 	// cannot be worked out. Replicas is then the minimum, and is not acted on.
 	Undecided bool `json:"undecided,omitempty"`
@@ -45,9 +47,10 @@ type Forecast struct {
 // A Model is what has been learned about one replica. A zero field is not known yet.
 type Model struct {
 	// Capacity is the load at which a replica is full.
-	Capacity       Value `json:"capacity,omitempty"`
-	Concurrency    Value `json:"concurrency,omitempty"`
-	StartupSeconds Value `json:"startup_seconds,omitempty"`
+	Capacity       Value   `json:"capacity,omitempty"`
+	Concurrency    Value   `json:"concurrency,omitempty"`
+	StartupSeconds Value   `json:"startup_seconds,omitempty"`
+	Classes        []Class `json:"classes,omitempty"`
 }
 
 // Totals count what has happened to a target since it was made.

@@ -40,6 +40,8 @@ type Event struct {
 	Observation *Observation `json:"observation,omitempty"`
 	Samples     []Sample     `json:"samples,omitempty"`
 	Report      *Report      `json:"report,omitempty"`
+	Override    *Override    `json:"override,omitempty"`
+	Message     *Message     `json:"message,omitempty"`
 	Decision    *Decision    `json:"decision,omitempty"`
 }
 

@@ -54,6 +54,19 @@ type Observation struct {
 	// Ready and Starting count the replicas that serve and those that soon will.
 	Ready    *Value `json:"ready,omitempty"`
 	Starting *Value `json:"starting,omitempty"`
+	// Backlog is the messages that wait, and LargestBacklog those in the fullest partition.
+	Backlog        *Value `json:"backlog,omitempty"`
+	LargestBacklog *Value `json:"largest_backlog,omitempty"`
+	// Classes splits Load by the kind of request, in order of name.
+	Classes []Class `json:"classes,omitempty"`
+}
+
+// A Class is one kind of request.
+type Class struct {
+	Name string `json:"name"`
+	Load Value  `json:"load"`
+	// Work is what one of its requests takes, relative to the usual mix. It is set in a Model.
+	Work Value `json:"work,omitempty"`
 }
 
 // A Sample is one raw value of one series that a signal selects.
@@ -61,6 +74,8 @@ type Sample struct {
 	Signal SignalName `json:"signal"`
 	// Series is a hash of the series' name and labels.
 	Series uint64 `json:"series,string"`
+	// Class is the value of the signal's class label.
+	Class string `json:"class,omitempty"`
 	// Time is in milliseconds since the Unix epoch.
 	Time int64 `json:"t"`
 	// Value is a gauge's reading, a counter's total or a histogram's count.

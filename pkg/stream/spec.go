@@ -40,12 +40,87 @@ type TargetSpec struct {
 	Capacity float64  `json:"capacity,omitempty"`
 	TimeZone string   `json:"time_zone,omitempty"`
 	Signals  []Signal `json:"signals,omitempty"`
+
+	// Policy is empty for the predictive one. HPA holds the settings of HPAPolicy.
+	Policy Policy `json:"policy,omitempty"`
+	HPA    HPA    `json:"hpa,omitzero"`
+	Spare  Spare  `json:"spare,omitzero"`
+	// Partitions caps the consumers of a queue.
+	Partitions int          `json:"partitions,omitempty"`
+	Schedules  []Schedule   `json:"schedules,omitempty"`
+	Events     []KnownEvent `json:"events,omitempty"`
+	// Follows is the tier whose forecast this target scales on, and Followers those that scale on its own.
+	Follows   Follows    `json:"follows,omitzero"`
+	Followers []Follower `json:"followers,omitempty"`
 }
 
-// An SLO asks that the share Objective of all requests take no longer than Latency.
+// A Policy names a way to decide other than the predictive one.
+type Policy string
+
+// The policies for comparison.
+const (
+	HPAPolicy       Policy = "hpa"
+	QLearningPolicy Policy = "q-learning"
+)
+
+// HPA holds the settings of a Kubernetes Horizontal Pod Autoscaler.
+type HPA struct {
+	Utilization float64       `json:"utilization"`
+	Tolerance   float64       `json:"tolerance"`
+	Window      time.Duration `json:"window_ns"`
+}
+
+// Spare is a reserve for losing Replicas replicas, or one of Zones even zones.
+type Spare struct {
+	Replicas int `json:"replicas,omitempty"`
+	Zones    int `json:"zones,omitempty"`
+}
+
+// A Window opens on one Date, or on some Days of the week, or with neither on every day.
+type Window struct {
+	Date string         `json:"date,omitempty"`
+	Days []time.Weekday `json:"days,omitempty"`
+	// Start and End are on the local clock, from that day's midnight. End may pass 24 hours.
+	Start    time.Duration `json:"start_ns"`
+	End      time.Duration `json:"end_ns"`
+	TimeZone string        `json:"time_zone,omitempty"`
+}
+
+// A Schedule keeps at least Min replicas ready in a window.
+type Schedule struct {
+	Name string `json:"name"`
+	Window
+	Min int `json:"min"`
+}
+
+// A KnownEvent says that in a window the load will be Factor times what it was just before.
+type KnownEvent struct {
+	Name string `json:"name"`
+	Window
+	Factor float64 `json:"factor"`
+}
+
+// Follows names the tier in front of a target.
+type Follows struct {
+	Target string `json:"target"`
+	// Ratio is the follower's requests for each of Target's; 0 has it learned.
+	Ratio float64 `json:"ratio,omitempty"`
+	// Interval is Target's.
+	Interval time.Duration `json:"interval_ns"`
+}
+
+// A Follower is a tier behind a target, which needs its forecast this far Ahead.
+type Follower struct {
+	Target string        `json:"target"`
+	Ahead  time.Duration `json:"ahead_ns"`
+}
+
+// An SLO asks that the share Objective of all requests take no longer than
+// Latency. For the consumers of a queue, it asks that no message wait longer than Age.
 type SLO struct {
 	Latency   time.Duration `json:"latency_ns"`
 	Objective float64       `json:"objective"`
+	Age       time.Duration `json:"age_ns,omitempty"`
 }
 
 // Bounds limit a count of replicas and its change in one decision. A step of 0 is no limit.
@@ -54,6 +129,8 @@ type Bounds struct {
 	Max      int `json:"max"`
 	StepUp   int `json:"step_up,omitempty"`
 	StepDown int `json:"step_down,omitempty"`
+	// Fallback is the count for a target at 0 whose signal fails.
+	Fallback int `json:"fallback,omitempty"`
 }
 
 // A SignalName says what a signal measures.
@@ -68,6 +145,7 @@ const (
 	Errors      SignalName = "errors"
 	Ready       SignalName = "ready"
 	Starting    SignalName = "starting"
+	Backlog     SignalName = "backlog"
 )
 
 // A MetricKind says how a series' values are to be read.
@@ -99,6 +177,8 @@ type Signal struct {
 	Combine  Combine    `json:"combine"`
 	// Scale multiplies the values into the signal's unit: 0.001 for milliseconds.
 	Scale float64 `json:"scale"`
+	// Class is the label whose values are the kinds of request, for the load.
+	Class string `json:"class,omitempty"`
 }
 
 // A Matcher tests one label as Prometheus does. Op is "=", "!=", "=~" or "!~".

@@ -173,6 +173,12 @@ targets:
 	if out, err := headroom(t, "explain", "wep", "--server", up.address); err == nil || !strings.Contains(out, `did you mean "web"`) {
 		t.Errorf("explain of a typo: %v: %s", err, out)
 	}
+	if out, err := headroom(t, "exclude", "<b>dry/run</b>", "--from", "-1h", "--server", up.address); err != nil || !strings.Contains(out, "excluded") {
+		t.Errorf("exclude: %v: %s", err, out)
+	}
+	if out, err := headroom(t, "exclude", "web", "--from", "+1h", "--server", up.address); err == nil || !strings.Contains(out, "after it") {
+		t.Errorf("exclude of a range that ends before it starts: %v: %s", err, out)
+	}
 	if platform.shadowCalls.Load() > 0 {
 		t.Error("the shadow target was acted on")
 	}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-project/headroom/internal/yamlfile"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const shownTime = "2006-01-02 15:04:05 MST"
+
+// overrideCommand makes cmd send the override that build returns to the target named by its first argument.
+func overrideCommand(cmd *cobra.Command, build func(args []string) (stream.Override, error), done func(stream.Override) string) *cobra.Command {
+	server, out := serverFlag(cmd), outputFlag(cmd)
+	reason := cmd.Flags().String("reason", "", "why, for whoever reads the explanation later")
+	if cmd.Args == nil {
+		cmd.Args = oneArgument("the name of a target, as `headroom status` lists it")
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o, err := build(args)
+		if err != nil {
+			return err
+		}
+		o.Reason = *reason
+		if o, err = server().Override(cmd.Context(), args[0], o); err != nil {
+			return err
+		}
+		return show(out, o, func(w io.Writer, o stream.Override) { fmt.Fprintf(w, "%s: %s\n", args[0], done(o)) })
+	}
+	return cmd
+}
+
+func excludeCommand() *cobra.Command {
+	var from, until moment
+	cmd := &cobra.Command{
+		Use:   "exclude TARGET",
+		Short: "Keep a time range, such as an incident or a load test, out of what is learned",
+		Long: `Keep a time range, such as an incident or a load test, out of what is learned.
+
+In a coming range the target is scaled as ever, and nothing lasting is learned.
+For a past one, what is known of those times of day is dropped and learned anew.`,
+		Example: `  headroom exclude checkout --from -2h --until now --reason "cache outage"
+  headroom exclude checkout --from "2026-11-03 14:00" --until "2026-11-03 16:00"`,
+	}
+	cmd.Flags().Var(&from, "from", "start of the range (default now): "+momentForms)
+	cmd.Flags().Var(&until, "until", "end of the range (default now)")
+	cmd.MarkFlagsOneRequired("from", "until")
+	return overrideCommand(cmd, func([]string) (stream.Override, error) {
+		now := time.Now()
+		return stream.Override{Kind: stream.Exclude, From: from.or(now), Until: until.or(now)}, nil
+	}, func(o stream.Override) string {
+		return fmt.Sprintf("excluded from learning: %s to %s", o.From.Local().Format(shownTime), o.Until.Local().Format(shownTime))
+	})
+}
+
+func resetCommand() *cobra.Command {
+	return overrideCommand(&cobra.Command{
+		Use:     "reset TARGET",
+		Short:   "Forget all that has been learned about a target",
+		Long:    "Forget all that has been learned about a target. Its count stays until it has seen enough again.",
+		Example: `  headroom reset checkout --reason "rewritten in another language"`,
+	}, func([]string) (stream.Override, error) { return stream.Override{Kind: stream.Reset}, nil },
+		func(stream.Override) string { return "what was learned is forgotten" })
+}
+
+const momentForms = `RFC 3339, "2026-11-03 14:00" in local time, now, or a time from now such as -2h or +30m`
+
+// A moment is a flag's point in time.
+type moment struct{ time.Time }
+
+func (m *moment) or(fallback time.Time) time.Time {
+	if m.IsZero() {
+		return fallback
+	}
+	return m.Time
+}
+
+func (m *moment) Type() string { return "time" }
+
+func (m *moment) String() string {
+	if m.IsZero() {
+		return ""
+	}
+	return m.Format(time.RFC3339)
+}
+
+func (m *moment) Set(text string) error {
+	if text == "now" {
+		text = "+0s"
+	}
+	if ahead, err := yamlfile.ParseDuration(text); err == nil && strings.ContainsAny(text[:1], "+-") {
+		m.Time = time.Now().Add(ahead)
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
+			m.Time = at
+			return nil
+		}
+	}
+	return fmt.Errorf("expected %s", momentForms)
+}

@@ -1,0 +1,38 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// maxOverrides bounds the overrides that are kept; the oldest go first.
+const maxOverrides = 64
+
+// override takes an operator's word.
+func (t *target) override(o stream.Override) {
+	o.Time, o.From, o.Until = o.Time.UTC(), o.From.UTC(), o.Until.UTC()
+	if slices.Contains(t.Overrides, o) {
+		return
+	}
+	switch o.Kind {
+	case stream.Reset:
+		t.policy, t.Sleep.Gaps, t.Upstream = newDecider(t.Spec), [gapBins]float64{}, upstream{}
+	case stream.Exclude:
+		if p, ok := t.policy.(forecasting); ok {
+			p.Forget(o.From, o.Until)
+		}
+	}
+	t.Overrides = append(t.Overrides[max(0, len(t.Overrides)+1-maxOverrides):], o)
+}
+
+// excluded says whether nothing is to be learned from the interval that ends at end.
+func (t *target) excluded(end time.Time) bool {
+	// Kept for a while after they end, so that one which is in the log twice acts once.
+	const kept = time.Hour
+	t.Overrides = slices.DeleteFunc(t.Overrides, func(o stream.Override) bool { return end.Sub(o.Time) > kept && end.After(o.Until) })
+	return t.duringEvent(end) || slices.ContainsFunc(t.Overrides, func(o stream.Override) bool {
+		return o.Kind == stream.Exclude && end.After(o.From) && end.Add(-t.Spec.Interval).Before(o.Until)
+	})
+}

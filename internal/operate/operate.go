@@ -1,0 +1,82 @@
+// Package operate takes an operator's overrides, and puts them in the log.
+package operate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/httpapi"
+	"github.com/headroom-project/headroom/internal/suggest"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+)
+
+const (
+	maxBodyBytes  = 4 << 10
+	appendTimeout = 5 * time.Second
+)
+
+// An API serves the overrides.
+type API struct {
+	// Targets returns the registered targets' specs, by name.
+	Targets func(context.Context) (map[string]stream.TargetSpec, error)
+	Events  *kafkalog.Topic
+}
+
+// Routes adds the API's handlers.
+func (a API) Routes(mux *http.ServeMux) {
+	mux.HandleFunc("POST /v1/targets/{name}/overrides", a.post)
+}
+
+func (a API) post(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), appendTimeout)
+	defer cancel()
+	name := r.PathValue("name")
+	targets, err := a.Targets(ctx)
+	if err != nil {
+		httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err)
+		return
+	}
+	spec, known := targets[name]
+	if !known {
+		httpapi.Fail(w, http.StatusNotFound, "there is no target %.200q%s", name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(targets))))
+		return
+	}
+
+	var o stream.Override
+	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	body.DisallowUnknownFields()
+	if err := body.Decode(&o); err != nil {
+		httpapi.Fail(w, http.StatusBadRequest, "the body is not an override of at most %d KiB: %v", maxBodyBytes>>10, err)
+		return
+	}
+	o.Time = time.Now().UTC()
+	if err := check(o, spec); err != nil {
+		httpapi.Fail(w, http.StatusBadRequest, "%v", err)
+		return
+	}
+	if err := a.Events.Append(ctx, stream.Event{Owner: stream.TargetOwner(name), Override: &o}); err != nil {
+		httpapi.Fail(w, http.StatusServiceUnavailable, "the log did not take the override: %v", err)
+		return
+	}
+	httpapi.Reply(w, http.StatusOK, o)
+}
+
+func check(o stream.Override, _ stream.TargetSpec) error {
+	switch o.Kind {
+	case stream.Exclude:
+		if o.From.IsZero() || !o.Until.After(o.From) {
+			return errors.New("an exclusion needs a from, and an until that is after it")
+		}
+	case stream.Reset:
+	default:
+		return fmt.Errorf("the kind must be exclude or reset, not %.40q", o.Kind)
+	}
+	return nil
+}

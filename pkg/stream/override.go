@@ -1,0 +1,35 @@
+package stream
+
+import "time"
+
+// An OverrideKind says what an operator asks of a target.
+type OverrideKind string
+
+// The kinds of override.
+const (
+	// Exclude keeps the range From to Until out of what is learned.
+	Exclude OverrideKind = "exclude"
+	// Reset forgets all that has been learned.
+	Reset OverrideKind = "reset"
+)
+
+// An Override is an operator's word to a target.
+type Override struct {
+	Kind OverrideKind `json:"kind"`
+	// Time is when it was given. One that is in the log twice has the same Time.
+	Time   time.Time `json:"time"`
+	From   time.Time `json:"from,omitzero"`
+	Until  time.Time `json:"until,omitzero"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+// A Message is what one owner tells another. It is logged in the recipient's
+// partition, so that the recipient's replay needs nothing else.
+type Message struct {
+	From Owner     `json:"from"`
+	Time time.Time `json:"time"`
+	// Load is the sender's load in its last interval, and Ahead what it expects
+	// one of the recipient's start-up times later.
+	Load  Value `json:"load"`
+	Ahead Value `json:"ahead"`
+}
