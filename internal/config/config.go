@@ -16,7 +16,7 @@ import (
 // Config is a checked configuration.
 type Config struct {
 	Brokers
-	Scrapes []Scrape
+	Sources
 	Targets []Target
 }
 
@@ -36,7 +36,7 @@ type document struct {
 	Kafka    *yamlfile.Node            `yaml:"kafka"`
 	NATS     *yamlfile.Node            `yaml:"nats"`
 	Embedded *yamlfile.Node            `yaml:"embedded"`
-	Sources  sources                   `yaml:"sources"`
+	Sources  sourceLists               `yaml:"sources"`
 	Defaults *yamlfile.Node            `yaml:"defaults"`
 	Profiles map[string]*yamlfile.Node `yaml:"profiles"`
 	Targets  []*yamlfile.Node          `yaml:"targets"`
@@ -79,7 +79,7 @@ func resolve(roots []*yamlfile.Node, needs Needs) (*Config, error) {
 	all := join(roots, &found)
 	cfg := &Config{Brokers: resolveBrokers(all, needs, &found)}
 	if needs.Sources {
-		cfg.Scrapes = resolveScrapes(all.Sources.Scrape, &found)
+		cfg.Sources = resolveSources(all.Sources, &found)
 	}
 	cfg.Targets = resolveTargets(all, needs, &found)
 	checkWakeSignals(cfg, &found)
@@ -111,7 +111,7 @@ func join(roots []*yamlfile.Node, found *problems) document {
 		for _, name := range root.Get("profiles").Keys() {
 			all.Profiles[name] = once("profiles."+name, all.Profiles[name], doc.Profiles[name])
 		}
-		all.Sources.Scrape = append(all.Sources.Scrape, doc.Sources.Scrape...)
+		all.Sources.extend(doc.Sources)
 		all.Targets = append(all.Targets, doc.Targets...)
 	}
 	return all

@@ -8,8 +8,22 @@ import (
 	"github.com/headroom-project/headroom/internal/yamlfile"
 )
 
-type sources struct {
+// Sources is where ingest pulls metrics from.
+type Sources struct {
+	Scrapes []Scrape
+}
+
+// sourceLists is the sources section, which several files may add to.
+type sourceLists struct {
 	Scrape []*yamlfile.Node `yaml:"scrape"`
+}
+
+func (l *sourceLists) extend(more sourceLists) {
+	l.Scrape = append(l.Scrape, more.Scrape...)
+}
+
+func resolveSources(lists sourceLists, found *problems) Sources {
+	return Sources{Scrapes: resolveScrapes(lists.Scrape, found)}
 }
 
 // A Scrape is a set of Prometheus endpoints that one ingest polls.

@@ -28,8 +28,8 @@ const appendTimeout = 5 * time.Second
 // Options are an Ingest's settings and connections.
 type Options struct {
 	// Name tells this process from its peers, in leases.
-	Name    string
-	Scrapes []config.Scrape
+	Name   string
+	Config *config.Live
 
 	Events  *kafkalog.Topic
 	Bus     *natsbus.Bus
@@ -69,13 +69,9 @@ func (in *Ingest) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { retry.Forever(ctx, in.Log, "follow the specs", in.followSpecs) })
 	running.Go(func() { retry.Forever(ctx, in.Log, "bridge the actuators' reports", in.bridgeReports) })
-	for _, source := range in.Scrapes {
-		running.Go(func() {
-			retry.Forever(ctx, in.Log.With("scrape", source.Name), "scrape", func(ctx context.Context) error {
-				return in.Bus.WithLease(ctx, "scrape/"+source.Name, in.Name, newScraper(in, source).run)
-			})
-		})
-	}
+	running.Go(func() {
+		config.Follow(ctx, in.Config, func(c *config.Config) config.Sources { return c.Sources }, in.runSources)
+	})
 	running.Wait()
 	return nil
 }
@@ -83,7 +79,7 @@ func (in *Ingest) Run(ctx context.Context) error {
 // Ready returns nil when data can be taken.
 func (in *Ingest) Ready(ctx context.Context) error {
 	if in.index.Load() == nil {
-		return errors.Join(errors.New("the specs have not been read yet"), in.Bus.Connected())
+		return errors.Join(errNoSpecs, in.Bus.Connected())
 	}
 	_, _, err := in.Events.Bounds(ctx, 0)
 	return err

@@ -63,6 +63,7 @@ type role interface {
 type node struct {
 	Options
 	*brokers
+	live    *config.Live
 	name    string
 	metrics *prometheus.Registry
 	mux     *http.ServeMux
@@ -80,7 +81,7 @@ func Run(ctx context.Context, opts Options) error {
 	defer connected.close()
 
 	host, _ := os.Hostname() // only a label
-	n := &node{Options: opts, brokers: connected, name: host + "-" + rand.Text()[:6], metrics: prometheus.NewRegistry(), mux: http.NewServeMux()}
+	n := &node{Options: opts, brokers: connected, live: config.NewLive(opts.Config), name: host + "-" + rand.Text()[:6], metrics: prometheus.NewRegistry(), mux: http.NewServeMux()}
 	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if opts.Roles.Ingest {
 		n.addIngest()
@@ -106,7 +107,7 @@ func Run(ctx context.Context, opts Options) error {
 
 func (n *node) addIngest() {
 	in := ingest.New(ingest.Options{
-		Name: n.name, Scrapes: n.Config.Scrapes, Events: n.events, Bus: n.bus, Log: n.Log.With("role", "ingest"), Metrics: n.metrics,
+		Name: n.name, Config: n.live, Events: n.events, Bus: n.bus, Log: n.Log.With("role", "ingest"), Metrics: n.metrics,
 	})
 	in.Routes(n.mux)
 	if n.Roles.Controller {
