@@ -10,20 +10,26 @@ import (
 
 // Sources is where ingest pulls metrics from.
 type Sources struct {
-	Scrapes []Scrape
+	Scrapes    []Scrape
+	Prometheus []Prometheus
 }
 
 // sourceLists is the sources section, which several files may add to.
 type sourceLists struct {
-	Scrape []*yamlfile.Node `yaml:"scrape"`
+	Scrape     []*yamlfile.Node `yaml:"scrape"`
+	Prometheus []*yamlfile.Node `yaml:"prometheus"`
 }
 
 func (l *sourceLists) extend(more sourceLists) {
 	l.Scrape = append(l.Scrape, more.Scrape...)
+	l.Prometheus = append(l.Prometheus, more.Prometheus...)
 }
 
 func resolveSources(lists sourceLists, found *problems) Sources {
-	return Sources{Scrapes: resolveScrapes(lists.Scrape, found)}
+	return Sources{
+		Scrapes:    resolveScrapes(lists.Scrape, found),
+		Prometheus: resolvePrometheus(lists.Prometheus, found),
+	}
 }
 
 // A Scrape is a set of Prometheus endpoints that one ingest polls.

@@ -1,0 +1,59 @@
+package config
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/promql"
+	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/yamlfile"
+)
+
+// A Prometheus is a server of the Prometheus query API.
+type Prometheus struct {
+	Name string `yaml:"name"`
+	// URL may hold a user and password, for basic authentication.
+	URL string `yaml:"url"`
+	// Headers go with every request: a bearer token, a tenant.
+	Headers  map[string]string `yaml:"headers"`
+	Interval time.Duration     `yaml:"interval"`
+	// Queries holds PromQL by the name of the gauge that its answer becomes. There may be none.
+	Queries map[string]string `yaml:"queries"`
+}
+
+// Client returns a client of the server.
+func (p Prometheus) Client() (*promql.Client, error) {
+	headers := http.Header{}
+	for name, value := range p.Headers {
+		headers.Set(name, value)
+	}
+	return promql.New(p.URL, headers)
+}
+
+func resolvePrometheus(nodes []*yamlfile.Node, found *problems) []Prometheus {
+	var servers []Prometheus
+	names := uniqueNames{}
+	for _, node := range nodes {
+		p := Prometheus{Interval: 15 * time.Second}
+		if found.add(node.Decode(&p)) || !names.claim(p.Name, "Prometheus source", node, found) {
+			continue
+		}
+		_, err := p.Client()
+		found.require(err == nil, node, "url", "%v", err)
+		found.require(p.Interval >= time.Second, node, "interval", "must be 1s or more")
+		for _, metric := range slices.Sorted(maps.Keys(p.Queries)) {
+			found.require(isMetricName(metric), node, "queries."+metric, "the key must be a metric's name, such as requests_per_second")
+			found.require(strings.TrimSpace(p.Queries[metric]) != "", node, "queries."+metric, "the query is empty")
+		}
+		servers = append(servers, p)
+	}
+	return servers
+}
+
+func isMetricName(text string) bool {
+	metric, _, err := selector.Parse(text)
+	return err == nil && metric == text
+}
