@@ -16,7 +16,7 @@ func (in *Ingest) accept(ctx context.Context, source string, decode func(wire.Si
 	if index == nil {
 		return errNoSpecs
 	}
-	got := newBatch(index)
+	got := in.newBatch(index)
 	if err := decode(sink{got, in, source}); err != nil {
 		return err
 	}
@@ -29,13 +29,13 @@ type sink struct {
 	source string
 }
 
-func (s sink) Wants(metric string) bool { return s.batch.index.byMetric[metric] != nil }
+func (s sink) Wants(metric string) bool { return s.batch.wants(metric) }
 
 func (s sink) Add(p wire.Point) {
 	if p.Time == 0 {
 		p.Time = time.Now().UnixMilli()
 	}
-	s.batch.add(p.Metric, p.Labels, p.Time, p.Value)
+	s.batch.add(p)
 }
 
 func (s sink) Reject([]byte, error) { s.in.refused.WithLabelValues(s.source).Inc() }

@@ -10,15 +10,30 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/wire"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
 // samplesPerEvent keeps an event well under the size of the largest Kafka record.
 const samplesPerEvent = 1000
 
+// roundingSlack lets a bound of 300 ms count as at an SLO of 0.3 s, whichever way the conversion rounds.
+const roundingSlack = 1 + 1e-9
+
+// A watcher looks at series that no signal may select yet. It must be safe for
+// concurrent use, and must copy the strings and labels that it keeps.
+type watcher interface {
+	Wants(metric string) bool
+	See(metric string, labels []selector.Label)
+}
+
 // A batch gathers the samples that specs select from one scrape or request, by owner.
 type batch struct {
 	index   *index
+	watcher watcher // may be nil
+	// replicaLabels name the server of an HA pair that sent a series, rather than the series.
+	replicaLabels []string
+
 	samples map[stream.Owner][]stream.Sample
 	// places finds the sample that the other parts of a histogram belong to.
 	places map[sampleKey]int
@@ -28,47 +43,84 @@ type seriesKey struct {
 	owner  stream.Owner
 	signal stream.SignalName
 	series uint64
+	sender uint32
 }
 
 type sampleKey struct {
 	seriesKey
-	time int64
+	time, start int64
 }
 
-func newBatch(index *index) *batch {
-	return &batch{index: index, samples: map[stream.Owner][]stream.Sample{}, places: map[sampleKey]int{}}
+func (in *Ingest) newBatch(index *index) *batch {
+	return &batch{index: index, watcher: in.watcher, samples: map[stream.Owner][]stream.Sample{}, places: map[sampleKey]int{}}
 }
 
-// add takes one value of one series, at a time in Unix milliseconds.
-func (b *batch) add(metric string, labels []selector.Label, at int64, value float64) {
-	for r := range b.index.matching(metric, labels) {
-		sample := b.sample(sampleKey{seriesKey{r.owner, r.signal, seriesHash(r.metric, labels)}, at})
-		if r.class != "" {
-			sample.Class = strings.Clone(selector.Value(labels, r.class)) // labels may point into a request's buffer
+func (b *batch) wants(metric string) bool {
+	return b.index.byMetric[metric] != nil || b.watches(metric)
+}
+
+func (b *batch) watches(metric string) bool { return b.watcher != nil && b.watcher.Wants(metric) }
+
+// add takes a point that has a time.
+func (b *batch) add(p wire.Point) {
+	if b.watches(p.Metric) {
+		b.watcher.See(p.Metric, p.Labels)
+	}
+	for r := range b.index.matching(p.Metric, p.Labels) {
+		if p.Ended && r.part != wholeValue {
+			continue // a histogram can lose a bucket and go on
 		}
-		switch r.part {
-		case wholeValue:
-			sample.Value = new(stream.Value(value))
-		case histogramSum:
-			sample.Sum = new(stream.Value(value))
-		case histogramBucket:
-			// As a number, since Prometheus 3 rewrites "1" as "1.0".
-			if bound, err := strconv.ParseFloat(selector.Value(labels, "le"), 64); err == nil && bound >= 0 && !math.IsInf(bound, 0) {
-				sample.Buckets = keepAround(r.slo, sample.Buckets, stream.Bucket{Bound: stream.Value(bound), Count: stream.Value(value)})
-			}
+		series, sender := b.identify(r.metric, p.Labels)
+		sample := b.sample(sampleKey{seriesKey{r.owner, r.signal, series, sender}, p.Time, p.Start})
+		if r.class != "" {
+			sample.Class = strings.Clone(selector.Value(p.Labels, r.class)) // labels may point into a request's buffer
+		}
+		if sample.Delta, sample.Ended = p.Delta, p.Ended; !p.Ended {
+			r.fill(sample, p)
+		}
+	}
+}
+
+// fill puts a point in its place in a sample.
+func (r *rule) fill(sample *stream.Sample, p wire.Point) {
+	scale := 1.0
+	if p.Scale > 0 && !r.scaled {
+		scale = p.Scale
+	}
+	keep := func(bound, count float64) {
+		if bound >= 0 && !math.IsInf(bound, 0) {
+			sample.Buckets = keepAround(r.slo, sample.Buckets, stream.Bucket{Bound: stream.Value(bound * scale), Count: stream.Value(count)})
+		}
+	}
+	switch {
+	case r.part == wholeValue && r.counts:
+		sample.Value = new(stream.Value(p.Value))
+	case r.part == wholeValue:
+		sample.Value = new(stream.Value(p.Value * scale))
+	case r.part == histogramSum:
+		sample.Sum = new(stream.Value(p.Value * scale))
+	case p.Buckets != nil:
+		p.Buckets.Around(r.slo/scale*roundingSlack, keep)
+	default:
+		// As a number, since Prometheus 3 rewrites "1" as "1.0".
+		if bound, err := strconv.ParseFloat(selector.Value(p.Labels, "le"), 64); err == nil {
+			keep(bound, p.Value)
 		}
 	}
 }
 
 // end marks a series as gone.
-func (b *batch) end(key seriesKey, at int64) { b.sample(sampleKey{key, at}).Ended = true }
+func (b *batch) end(key seriesKey, at int64) {
+	b.sample(sampleKey{seriesKey: key, time: at}).Ended = true
+}
 
 func (b *batch) sample(key sampleKey) *stream.Sample {
 	i, found := b.places[key]
 	if !found {
 		i = len(b.samples[key.owner])
 		b.places[key] = i
-		b.samples[key.owner] = append(b.samples[key.owner], stream.Sample{Signal: key.signal, Series: key.series, Time: key.time})
+		b.samples[key.owner] = append(b.samples[key.owner],
+			stream.Sample{Signal: key.signal, Series: key.series, Sender: key.sender, Time: key.time, Start: key.start})
 	}
 	return &b.samples[key.owner][i]
 }
@@ -85,7 +137,7 @@ func (b *batch) events() []stream.Event {
 
 // keepAround adds next to kept if it is the closest bucket so far on its side of the SLO.
 func keepAround(slo float64, kept []stream.Bucket, next stream.Bucket) []stream.Bucket {
-	above := func(b stream.Bucket) bool { return float64(b.Bound) > slo }
+	above := func(b stream.Bucket) bool { return float64(b.Bound) > slo*roundingSlack }
 	for i, b := range kept {
 		if above(b) == above(next) {
 			if math.Abs(float64(next.Bound)-slo) < math.Abs(float64(b.Bound)-slo) {
@@ -97,16 +149,21 @@ func keepAround(slo float64, kept []stream.Bucket, next stream.Bucket) []stream.
 	return append(kept, next)
 }
 
-// seriesHash is the same for all parts of a histogram, and for labels in any order.
-func seriesHash(metric string, labels []selector.Label) uint64 {
-	sum := xxhash.Sum64String(metric)
+// identify hashes a series, the same for all parts of a histogram and for labels in any order, and its sender.
+func (b *batch) identify(metric string, labels []selector.Label) (series uint64, sender uint32) {
+	series = xxhash.Sum64String(metric)
 	var digest xxhash.Digest
 	for _, l := range labels {
-		if l.Name != "le" && l.Value != "" {
-			digest.ResetWithSeed(xxhash.Sum64String(l.Name))
-			_, _ = digest.WriteString(l.Value) // cannot fail
-			sum += digest.Sum64()
+		if l.Name == "le" || l.Value == "" {
+			continue
+		}
+		digest.ResetWithSeed(xxhash.Sum64String(l.Name))
+		_, _ = digest.WriteString(l.Value) // cannot fail
+		if slices.Contains(b.replicaLabels, l.Name) {
+			sender += uint32(digest.Sum64())
+		} else {
+			series += digest.Sum64()
 		}
 	}
-	return sum
+	return series, sender
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/wire"
 )
 
 // addExposition takes a page in Prometheus's text format. Samples with no time of their own get at.
@@ -31,7 +32,7 @@ func (b *batch) addExposition(page io.Reader, endpoint []selector.Label, at int6
 			if m.TimestampMs != nil {
 				when = m.GetTimestampMs()
 			}
-			b.add(name, withEndpoint(m.GetLabel(), endpoint), when, m.GetUntyped().GetValue())
+			b.add(wire.Point{Metric: name, Labels: withEndpoint(m.GetLabel(), endpoint), Time: when, Value: m.GetUntyped().GetValue()})
 		}
 	}
 	return nil
@@ -49,7 +50,7 @@ func (b *batch) wantedLines(page io.Reader) (*bytes.Buffer, error) {
 		switch end := bytes.IndexAny(line, "{ \t"); {
 		case bytes.HasPrefix(line, []byte("<")):
 			return nil, fmt.Errorf("the answer is a web page, not metrics; is the path right?")
-		case end == 0 || end > 0 && b.index.byMetric[string(line[:end])] != nil: // a name in quotes stands inside the braces
+		case end == 0 || end > 0 && b.wants(string(line[:end])): // a name in quotes stands inside the braces
 			wanted.Write(line)
 		}
 		wanted.WriteByte('\n') // errors keep their line numbers

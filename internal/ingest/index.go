@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/headroom-project/headroom/internal/selector"
 	"github.com/headroom-project/headroom/pkg/stream"
@@ -12,7 +13,8 @@ import (
 
 // An index finds the signals that select a series. It never changes once made.
 type index struct {
-	names    []string // of the targets, sorted
+	names    []string                     // of the targets, sorted
+	specs    map[string]stream.TargetSpec // by name
 	byMetric map[string]*rules
 }
 
@@ -42,10 +44,14 @@ type rule struct {
 	selector selector.Selector
 	// slo is the latency bound, in the metric's own unit.
 	slo float64
+	// scaled says that the signal states a scale, which then outranks a point's unit.
+	scaled bool
+	// counts says that the whole value is a count of events, whatever unit they are measured in.
+	counts bool
 }
 
 func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index {
-	x := &index{byMetric: map[string]*rules{}}
+	x := &index{specs: map[string]stream.TargetSpec{}, byMetric: map[string]*rules{}}
 	owners := slices.Sorted(maps.Keys(specs))
 	shared := map[stream.Matcher]int{}
 	for _, spec := range specs {
@@ -56,7 +62,7 @@ func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index
 		}
 	}
 	for _, owner := range owners {
-		x.names = append(x.names, owner.Name())
+		x.names, x.specs[owner.Name()] = append(x.names, owner.Name()), specs[owner]
 		for _, signal := range specs[owner].Signals {
 			compiled, err := selector.Compile(signal.Matchers)
 			if err != nil {
@@ -64,7 +70,8 @@ func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index
 				continue
 			}
 			base := rule{owner: owner, signal: signal.Name, metric: signal.Metric, class: signal.Class, selector: compiled,
-				slo: specs[owner].SLO.Latency.Seconds() / signal.Scale}
+				slo: specs[owner].SLO.Latency.Seconds() / signal.Scale, scaled: signal.Scale != 1,
+				counts: signal.Kind == stream.HistogramMetric || strings.HasSuffix(signal.Metric, "_count")}
 			key := rarestLabel(signal.Matchers, shared)
 			for suffix, part := range partsOf(signal) {
 				r := base
@@ -113,7 +120,7 @@ func (x *index) file(metric string, key selector.Label, r *rule) {
 }
 
 func (x *index) has(target string) bool {
-	_, found := slices.BinarySearch(x.names, target)
+	_, found := x.specs[target]
 	return found
 }
 

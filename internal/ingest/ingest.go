@@ -42,6 +42,8 @@ type Ingest struct {
 	Options
 	// index is nil until the specs have been read.
 	index atomic.Pointer[index]
+	// watcher may be nil.
+	watcher watcher
 
 	accepted, refused, scrapes *prometheus.CounterVec
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/wire"
 )
 
 const (
@@ -82,7 +83,7 @@ func (s *scraper) run(ctx context.Context) error {
 func (s *scraper) round(ctx context.Context, index *index) *batch {
 	ctx, cancel := context.WithTimeout(ctx, min(s.source.Interval, longestScrape))
 	defer cancel()
-	all := newBatch(index)
+	all := s.newBatch(index)
 	s.refreshEndpoints(ctx, all)
 
 	var merging sync.Mutex
@@ -104,18 +105,18 @@ func (s *scraper) round(ctx context.Context, index *index) *batch {
 }
 
 func (s *scraper) scrape(ctx context.Context, address string, e *endpoint, index *index) *batch {
-	at, got := time.Now().UnixMilli(), newBatch(index)
+	at, got := time.Now().UnixMilli(), s.newBatch(index)
 	err := s.get(ctx, address, acceptExposition, func(body io.Reader) error { return got.addExposition(body, e.labels, at) })
 	s.noteChange(&e.failing, err, "scrape an endpoint", slog.String("instance", selector.Value(e.labels, "instance")))
 	if err != nil {
 		// Its series are not ended: the core must know that part of the load is missing.
 		s.scrapes.WithLabelValues(s.source.Name, "failed").Inc()
-		got = newBatch(index)
-		got.add("up", e.labels, at, 0)
+		got = s.newBatch(index)
+		got.add(wire.Point{Metric: "up", Labels: e.labels, Time: at, Value: 0})
 		return got
 	}
 	s.scrapes.WithLabelValues(s.source.Name, "ok").Inc()
-	got.add("up", e.labels, at, 1)
+	got.add(wire.Point{Metric: "up", Labels: e.labels, Time: at, Value: 1})
 
 	gone := e.series
 	e.series = make(map[seriesKey]bool, len(got.places))

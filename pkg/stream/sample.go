@@ -86,6 +86,12 @@ type Sample struct {
 	Buckets []Bucket `json:"buckets,omitempty"`
 	// Ended says that the series is gone, and has no value.
 	Ended bool `json:"ended,omitempty"`
+	// Start is when the counting began, in milliseconds, if that is known. After
+	// a Delta, it begins anew; otherwise a new Start is a reset.
+	Start int64 `json:"start,omitempty"`
+	Delta bool  `json:"delta,omitempty"`
+	// Sender is a hash of the replica labels, which tell the servers of an HA pair apart and are no part of Series.
+	Sender uint32 `json:"sender,omitempty"`
 }
 
 // A Bucket counts all of a histogram's events that were no larger than Bound.

@@ -1,0 +1,52 @@
+// Package wiretest has a Sink for the tests of decoders.
+package wiretest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/wire"
+)
+
+// A Sink keeps copies of what it is handed.
+type Sink struct {
+	// Only names the metrics that it wants. With none, it wants all.
+	Only     []string
+	Points   []wire.Point
+	Rejected []Rejection
+}
+
+// A Rejection is a record that a decoder could not read.
+type Rejection struct{ Record, Cause string }
+
+// Wants implements wire.Sink.
+func (s *Sink) Wants(metric string) bool { return len(s.Only) == 0 || slices.Contains(s.Only, metric) }
+
+// Add implements wire.Sink.
+func (s *Sink) Add(p wire.Point) {
+	p.Metric, p.Labels = strings.Clone(p.Metric), slices.Clone(p.Labels)
+	for i, l := range p.Labels {
+		p.Labels[i] = selector.Label{Name: strings.Clone(l.Name), Value: strings.Clone(l.Value)}
+	}
+	slices.SortFunc(p.Labels, func(a, b selector.Label) int { return strings.Compare(a.Name, b.Name) })
+	if p.Buckets != nil {
+		p.Buckets = new(*p.Buckets)
+		p.Buckets.Counts, p.Buckets.Bounds = slices.Clone(p.Buckets.Counts), slices.Clone(p.Buckets.Bounds)
+	}
+	s.Points = append(s.Points, p)
+}
+
+// Reject implements wire.Sink.
+func (s *Sink) Reject(record []byte, cause error) {
+	s.Rejected = append(s.Rejected, Rejection{string(record), cause.Error()})
+}
+
+// Lines returns each point as in `requests_total{app="web"} 5 1700000000000`, with the labels sorted.
+func (s *Sink) Lines() []string {
+	var lines []string
+	for _, p := range s.Points {
+		lines = append(lines, p.String())
+	}
+	return lines
+}
