@@ -32,7 +32,7 @@ linters:
             - "**/internal/core/*.go"
             - "!$test"
           deny:
-            - {pkg: github.com/segmentio, desc: the pure packages import no transport}
+            - {pkg: github.com/segmentio/kafka-go, desc: the pure packages import no transport}
             - {pkg: github.com/nats-io, desc: the pure packages import no transport}
             - {pkg: github.com/twmb, desc: the pure packages import no transport}
             - {pkg: github.com/prometheus, desc: the pure packages import no transport}

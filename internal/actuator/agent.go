@@ -2,8 +2,10 @@ package actuator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,24 +13,20 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/retry"
 	"github.com/headroom-project/headroom/pkg/stream"
 	"github.com/headroom-project/headroom/pkg/stream/natsbus"
 )
 
-// A Target is one that an agent's local config lets it change.
-type Target struct {
-	Name   string
-	Driver Driver
-	// Bounds holds whatever the controller asks. A Supervisor starts at its Min.
-	Bounds stream.Bounds
-}
-
 // Options are an Agent's settings and connections.
 type Options struct {
 	// Name picks the commands that this process takes.
-	Name    string
-	Targets []Target
+	Name string
+	// Config says which targets it may change, and within which bounds, whatever a controller asks.
+	Config *config.Live
+	// NewDriver returns nil for a target that this process is not to change.
+	NewDriver func(config.Target) Driver
 	// Dir keeps the last command for each target across restarts.
 	Dir string
 
@@ -40,8 +38,12 @@ type Options struct {
 // An Agent is the actuator role. Each target has a goroutine of its own, so none can hold up another.
 type Agent struct {
 	Options
-	lanes   map[string]*lane
 	started atomic.Bool
+	store   *store
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	lanes map[string]*lane
 
 	commands *prometheus.CounterVec
 	delay    prometheus.Histogram
@@ -63,27 +65,86 @@ func New(opts Options) *Agent {
 }
 
 // Run works until ctx ends, and returns once the supervisors have drained their replicas.
-func (a *Agent) Run(ctx context.Context) error {
-	store, err := openStore(a.Dir)
-	if err != nil {
+func (a *Agent) Run(ctx context.Context) (err error) {
+	if a.store, err = openStore(a.Dir); err != nil {
 		return err
 	}
-	defer store.close()
-	for _, t := range a.Targets {
-		if a.lanes[t.Name], err = newLane(a, t, store); err != nil {
-			return err
-		}
+	defer a.store.close()
+	ctx, stop := context.WithCancel(ctx)
+	defer a.running.Wait()
+	defer stop()
+	cfg, reloaded := a.Config.Watch()
+	if err := a.configure(ctx, cfg); err != nil {
+		return err
 	}
 	a.started.Store(true)
 
-	running, ctx := errgroup.WithContext(ctx)
-	for _, l := range a.lanes {
-		l.start(ctx, running)
-	}
-	retry.Forever(ctx, a.Log, "receive commands", func(ctx context.Context) error {
-		return a.Bus.ReceiveCommands(ctx, a.Name, func(bodies [][]byte) error { return a.take(ctx, bodies) })
+	a.running.Go(func() {
+		retry.Forever(ctx, a.Log, "receive commands", func(receiving context.Context) error {
+			return a.Bus.ReceiveCommands(receiving, a.Name, func(bodies [][]byte) error { return a.take(ctx, bodies) })
+		})
 	})
-	return running.Wait()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-reloaded:
+			cfg, reloaded = a.Config.Watch()
+			if err := a.configure(ctx, cfg); err != nil {
+				a.Log.Error("a target of the new config is not running", "error", err)
+			}
+		}
+	}
+}
+
+// configure brings every lane in line with cfg, and starts those that it lists.
+func (a *Agent) configure(ctx context.Context, cfg *config.Config) (err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	listed := map[string]bool{}
+	for _, t := range cfg.Targets {
+		listed[t.Name] = true
+		err = errors.Join(err, a.configureLane(ctx, t))
+	}
+	for name, l := range a.lanes {
+		if !listed[name] {
+			t, _ := cfg.Resolve(name) // one that is gone has no actuator
+			l.configure(t)
+		}
+	}
+	return err
+}
+
+func (a *Agent) configureLane(ctx context.Context, t config.Target) error {
+	l := a.lanes[t.Name]
+	if l == nil && t.Actuator == (config.Actuator{}) {
+		return nil
+	}
+	if l == nil {
+		saved, err := a.store.load(t.Name)
+		if err != nil {
+			return err
+		}
+		l = newLane(a, t.Name, saved)
+		a.lanes[t.Name] = l
+		a.running.Go(func() { l.outbox.run(ctx) })
+		a.running.Go(func() { l.run(ctx) })
+	}
+	l.configure(t)
+	return nil
+}
+
+// lane returns a target's lane, or nil. One that a rule makes is started at its first command.
+func (a *Agent) lane(ctx context.Context, name string) *lane {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.lanes[name] == nil {
+		t, _ := a.Config.Get().Resolve(name) // an unknown one has no actuator
+		if err := a.configureLane(ctx, t); err != nil {
+			a.Log.Error("a target is not running", "error", err)
+		}
+	}
+	return a.lanes[name]
 }
 
 // Ready returns nil while commands can arrive.
@@ -110,7 +171,7 @@ func (a *Agent) take(ctx context.Context, bodies [][]byte) error {
 	var accepting errgroup.Group
 	for name, cmd := range newest {
 		accepting.Go(func() error {
-			if l := a.lanes[name]; l != nil {
+			if l := a.lane(ctx, name); l != nil {
 				return l.accept(cmd)
 			}
 			a.refuseUnknown(ctx, cmd)
@@ -123,9 +184,12 @@ func (a *Agent) take(ctx context.Context, bodies [][]byte) error {
 func (a *Agent) refuseUnknown(ctx context.Context, cmd stream.Command) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	cause := fmt.Errorf("the config of the agent %q has no active actuator for this target", a.Name)
-	report := stream.Report{Time: time.Now().UTC(), Result: a.result(cmd, stream.Refused, cause)}
+	report := stream.Report{Time: time.Now().UTC(), Result: a.result(cmd, stream.Refused, a.notAllowed())}
 	_ = a.Bus.SendReport(ctx, a.Name, stream.TargetOwner(cmd.Target), report) // unheard, the controller warns of silence
+}
+
+func (a *Agent) notAllowed() error {
+	return fmt.Errorf("the config of the agent %q has no active actuator for this target", a.Name)
 }
 
 // result counts and logs how a command ended.

@@ -11,6 +11,8 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/headroom-project/headroom/internal/actuator/webhook"
+	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/testkit"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -45,9 +47,11 @@ func newRig(t *testing.T, drivers map[string]Driver) *rig {
 	t.Parallel()
 	r := &rig{t: t, results: make(chan stream.Result, 100),
 		opts: Options{Name: "a", Dir: t.TempDir(), Bus: testkit.Bus(t, testkit.BusConfig(testkit.NATS(t))), Log: testkit.Log(t)}}
-	for name, driver := range drivers {
-		r.opts.Targets = append(r.opts.Targets, Target{Name: name, Driver: driver, Bounds: stream.Bounds{Min: 2, Max: 10}})
+	cfg := new(config.Config)
+	for name := range drivers {
+		cfg.Targets = append(cfg.Targets, target(name, 10, "first"))
 	}
+	r.opts.Config, r.opts.NewDriver = config.NewLive(cfg), func(t config.Target) Driver { return drivers[t.Name] }
 	testkit.Go(t, func(ctx context.Context) error {
 		return r.opts.Bus.ReceiveReports(ctx, func(bodies [][]byte) error {
 			for _, body := range bodies {
@@ -59,6 +63,11 @@ func newRig(t *testing.T, drivers map[string]Driver) *rig {
 		})
 	})
 	return r
+}
+
+func target(name string, most int, setting string) config.Target {
+	return config.Target{Name: name, Spec: stream.TargetSpec{Replicas: stream.Bounds{Min: 2, Max: most}},
+		Actuator: config.Actuator{Webhook: &webhook.Config{URL: setting}}}
 }
 
 func (r *rig) start() (stop func()) {
@@ -166,5 +175,25 @@ func TestASupervisorComesBackWithItsLastCount(t *testing.T) {
 	r.start()
 	if n := testkit.Receive(t, s.started); n != 7 {
 		t.Errorf("it came back with %d replicas", n)
+	}
+}
+
+func TestAReloadRestartsASupervisorOnlyWhenItsSettingsChange(t *testing.T) {
+	s := supervisor{succeeds, make(chan int, 4)}
+	r := newRig(t, map[string]Driver{"web": s})
+	r.start()
+	testkit.Receive(t, s.started)
+
+	r.opts.Config.Set(&config.Config{Targets: []config.Target{target("web", 20, "first")}})
+	sequence := int64(0)
+	testkit.Eventually(t, func() error {
+		sequence++
+		r.send("web", 15, 1, sequence, time.Hour)
+		got := testkit.Receive(t, r.results)
+		return testkit.Expect(got.Outcome == stream.Applied, "%+v", got)
+	})
+	r.opts.Config.Set(&config.Config{Targets: []config.Target{target("web", 20, "second")}})
+	if n := testkit.Receive(t, s.started); n != 15 {
+		t.Errorf("its next start was with %d replicas", n)
 	}
 }

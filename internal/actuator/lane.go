@@ -4,51 +4,78 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/retry"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
 // A lane applies one target's commands, in order.
 type lane struct {
-	agent *Agent
-	Target
-	store  *store
+	agent  *Agent
+	name   string
 	outbox *outbox
 	wake   chan struct{}
 
-	mu sync.Mutex
+	mu     sync.Mutex
+	target config.Target
+	// driver is nil while the config allows no change. replace ends the use of the last one.
+	driver  Driver
+	replace context.CancelFunc
 	// saved is the newest command accepted. Its fence keeps older ones out.
 	saved record
 	// interrupt ends the waits between the attempts at the command in hand.
 	interrupt context.CancelFunc
 }
 
-func newLane(agent *Agent, target Target, store *store) (*lane, error) {
-	saved, err := store.load(target.Name)
-	l := &lane{agent: agent, Target: target, store: store, saved: saved, wake: make(chan struct{}, 1), interrupt: func() {}}
-	l.outbox = newOutbox(agent, target.Name)
-	return l, err
+func newLane(agent *Agent, name string, saved record) *lane {
+	return &lane{agent: agent, name: name, outbox: newOutbox(agent, name), saved: saved,
+		wake: make(chan struct{}, 1), replace: func() {}, interrupt: func() {}}
 }
 
-func (l *lane) start(ctx context.Context, running *errgroup.Group) {
-	if supervisor, ok := l.Driver.(Supervisor); ok {
-		// The replicas ended with the last process, so they come back without waiting for a command.
-		replicas := min(max(l.saved.Command.Replicas, l.Bounds.Min), l.Bounds.Max)
-		running.Go(func() error {
-			if err := supervisor.Run(ctx, replicas, l.outbox.watched); err != nil {
-				return fmt.Errorf("target %q: %w", l.Name, err)
-			}
-			return nil
-		})
+// configure changes the driver only if its settings have changed, since a supervisor's replicas end with it.
+func (l *lane) configure(t config.Target) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	driver := l.agent.NewDriver(t)
+	if (driver == nil) != (l.driver == nil) || !reflect.DeepEqual(t.Actuator, l.target.Actuator) {
+		l.driver = driver
+		l.replace()
 	}
-	running.Go(func() error { l.outbox.run(ctx); return nil })
-	running.Go(func() error { l.run(ctx); return nil })
+	l.target = t
+}
+
+// run uses one driver after another, each once the last has drained.
+func (l *lane) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		l.mu.Lock()
+		driver, bounds := l.driver, l.target.Spec.Replicas
+		// The replicas ended with the last process, so they come back without waiting for a command.
+		replicas := min(max(l.saved.Command.Replicas, bounds.Min), bounds.Max)
+		using, replace := context.WithCancel(ctx)
+		l.replace = replace
+		l.mu.Unlock()
+
+		var driving sync.WaitGroup
+		if supervisor, ok := driver.(Supervisor); ok {
+			driving.Go(func() {
+				retry.Forever(using, l.agent.Log.With("target", l.name), "run the replicas", func(ctx context.Context) error {
+					return supervisor.Run(ctx, replicas, l.outbox.watched)
+				})
+				l.outbox.unwatched()
+			})
+		}
+		if driver != nil {
+			l.drive(using, driver)
+		}
+		<-using.Done()
+		driving.Wait()
+	}
 }
 
 // accept stores a command that is to be applied, or answers one that is not.
@@ -56,15 +83,18 @@ func (l *lane) accept(cmd stream.Command) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var refusal error
+	bounds := l.target.Spec.Replicas
 	switch order := cmd.Compare(l.saved.Command.Fence); {
+	case l.driver == nil:
+		refusal = l.agent.notAllowed()
 	case order == 0:
 		return nil // delivered twice
 	case order < 0:
 		refusal = errors.New("a newer command has been taken already")
 	case !time.Now().Before(cmd.Expires):
 		refusal = fmt.Errorf("it expired %s before it arrived; check the clocks and NATS", time.Since(cmd.Expires).Round(time.Second))
-	case cmd.Replicas < l.Bounds.Min || cmd.Replicas > l.Bounds.Max:
-		refusal = fmt.Errorf("%d replicas is outside the %d to %d that the agent's own config allows", cmd.Replicas, l.Bounds.Min, l.Bounds.Max)
+	case cmd.Replicas < bounds.Min || cmd.Replicas > bounds.Max:
+		refusal = fmt.Errorf("%d replicas is outside the %d to %d that the agent's own config allows", cmd.Replicas, bounds.Min, bounds.Max)
 	}
 	if refusal != nil {
 		l.outbox.post(l.agent.result(cmd, stream.Refused, refusal), stream.Actual{})
@@ -72,7 +102,7 @@ func (l *lane) accept(cmd stream.Command) error {
 	}
 
 	next := record{Command: cmd}
-	if err := l.store.save(l.Name, next); err != nil {
+	if err := l.agent.store.save(l.name, next); err != nil {
 		return err
 	}
 	l.saved = next
@@ -81,7 +111,7 @@ func (l *lane) accept(cmd stream.Command) error {
 	return nil
 }
 
-func (l *lane) run(ctx context.Context) {
+func (l *lane) drive(ctx context.Context, driver Driver) {
 	for {
 		l.mu.Lock()
 		current := l.saved
@@ -89,7 +119,7 @@ func (l *lane) run(ctx context.Context) {
 		l.interrupt = interrupt
 		l.mu.Unlock()
 
-		if !current.Done && patience.Err() == nil && l.apply(ctx, patience, current.Command) {
+		if !current.Done && patience.Err() == nil && l.apply(ctx, patience, driver, current.Command) {
 			l.markDone(current.Command)
 		}
 		interrupt()
@@ -102,15 +132,15 @@ func (l *lane) run(ctx context.Context) {
 }
 
 // apply tries cmd until it is settled, which it reports, or until patience ends.
-func (l *lane) apply(ctx, patience context.Context, cmd stream.Command) (settled bool) {
+func (l *lane) apply(ctx, patience context.Context, driver Driver, cmd stream.Command) (settled bool) {
 	// A newer command does not cut an attempt short, or the two could land in the wrong order.
 	attempts, cancel := context.WithDeadline(ctx, cmd.Expires)
 	defer cancel()
 	reported := false
-	_ = retry.Do(patience, l.agent.Log.With("target", l.Name), "apply a command", func() error {
-		actual, err := l.Driver.Apply(attempts, cmd)
+	_ = retry.Do(patience, l.agent.Log.With("target", l.name), "apply a command", func() error {
+		actual, err := driver.Apply(attempts, cmd)
 		_, final := errors.AsType[*backoff.PermanentError](err)
-		if _, watched := l.Driver.(Supervisor); watched {
+		if _, watched := driver.(Supervisor); watched {
 			actual = stream.Actual{} // it reports by itself, and in the right order
 		}
 		switch settled = err == nil || final; {
@@ -132,8 +162,8 @@ func (l *lane) markDone(cmd stream.Command) {
 		return
 	}
 	l.saved.Done = true
-	if err := l.store.save(l.Name, l.saved); err != nil {
-		l.agent.Log.Warn("a restart may apply the last command again", "target", l.Name, "error", err)
+	if err := l.agent.store.save(l.name, l.saved); err != nil {
+		l.agent.Log.Warn("a restart may apply the last command again", "target", l.name, "error", err)
 	}
 }
 

@@ -48,6 +48,13 @@ func (o *outbox) watched(actual stream.Actual) {
 	signal(o.wake)
 }
 
+// unwatched stops the heartbeat of a supervisor that has ended.
+func (o *outbox) unwatched() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.actual = nil
+}
+
 func (o *outbox) run(ctx context.Context) {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()

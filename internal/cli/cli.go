@@ -26,7 +26,7 @@ func Headroom() *cobra.Command {
   headroom explain checkout              ask why`,
 	}
 	root.AddCommand(demoCommand(), demoServiceCommand(), upCommand(), checkCommand(), topicsCommand(),
-		statusCommand(), explainCommand(), excludeCommand(), resetCommand(), stepCommand(), versionCommand())
+		statusCommand(), explainCommand(), pinCommand(), pauseCommand(), resumeCommand(), excludeCommand(), resetCommand(), stepCommand(), recordCommand(), versionCommand())
 	return root
 }
 

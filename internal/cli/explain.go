@@ -45,6 +45,9 @@ func printExplanation(w io.Writer, s view.Status) {
 	if s.Mode == stream.Shadow {
 		fmt.Fprintln(w, "This is a recommendation: the target is in shadow mode, so nothing is changed.")
 	}
+	for _, limit := range s.InForce {
+		fmt.Fprintf(w, "In force (%s): %q, until %s at the latest\n", limit.Kind, limit.Name, limit.Until.Local().Format(shownTime))
+	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(w, "Warning (%s): %s\n", warning.Code, warning.Message)
 	}

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,6 +35,65 @@ func overrideCommand(cmd *cobra.Command, build func(args []string) (stream.Overr
 		return show(out, o, func(w io.Writer, o stream.Override) { fmt.Fprintf(w, "%s: %s\n", args[0], done(o)) })
 	}
 	return cmd
+}
+
+// expiryFlags adds the two ways to say when a pin or a pause ends.
+func expiryFlags(cmd *cobra.Command) func() (time.Time, error) {
+	var until moment
+	length := cmd.Flags().String("for", "1h", "how long it lasts, such as 30m or 2d; control then resumes by itself")
+	cmd.Flags().Var(&until, "until", "when it ends: "+momentForms)
+	cmd.MarkFlagsMutuallyExclusive("for", "until")
+	return func() (time.Time, error) {
+		d, err := yamlfile.ParseDuration(*length)
+		if err != nil {
+			return time.Time{}, fmt.Errorf("--for: %w", err)
+		}
+		return until.or(time.Now().Add(d)), nil
+	}
+}
+
+func pinCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "pin TARGET REPLICAS",
+		Short:   "Hold a target at a count for a while, whatever load and alerts say",
+		Example: `  headroom pin checkout 5 --for 30m --reason "database migration"`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return errors.New("`headroom pin` takes a target and a count; `headroom pause` keeps the present count")
+			}
+			return nil
+		},
+	}
+	expiry := expiryFlags(cmd)
+	return overrideCommand(cmd, func(args []string) (stream.Override, error) {
+		n, err := strconv.Atoi(args[1])
+		if err != nil {
+			return stream.Override{}, fmt.Errorf("%q is not a count of replicas", args[1])
+		}
+		until, err := expiry()
+		return stream.Override{Kind: stream.Pin, Replicas: n, Until: until}, err
+	}, func(o stream.Override) string {
+		return fmt.Sprintf("pinned at %d until %s", o.Replicas, o.Until.Local().Format(shownTime))
+	})
+}
+
+func pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "pause TARGET",
+		Short:   "Send a target no command for a while",
+		Example: `  headroom pause checkout --for 2h --reason "scaling by hand"`,
+	}
+	expiry := expiryFlags(cmd)
+	return overrideCommand(cmd, func([]string) (stream.Override, error) {
+		until, err := expiry()
+		return stream.Override{Kind: stream.Pause, Until: until}, err
+	}, func(o stream.Override) string { return "paused until " + o.Until.Local().Format(shownTime) })
+}
+
+func resumeCommand() *cobra.Command {
+	return overrideCommand(&cobra.Command{Use: "resume TARGET", Short: "End a target's pin or pause now", Example: "  headroom resume checkout"},
+		func([]string) (stream.Override, error) { return stream.Override{Kind: stream.Resume}, nil },
+		func(stream.Override) string { return "control has resumed" })
 }
 
 func excludeCommand() *cobra.Command {

@@ -63,6 +63,9 @@ func withRoles(roles node.Roles, address string, cmd *cobra.Command) *cobra.Comm
 		flags.StringVar(&opts.Data, "data", "headroom-data", "`directory` for what must outlast a restart")
 		flags.StringVar(&opts.Agent, "agent", config.DefaultAgent, "apply the commands of the targets whose actuator.agent is this `name`")
 	}
+	if roles == node.All {
+		flags.BoolVar(&opts.ExternalClock, "external-clock", false, "make no ticks, and take time and inputs from headroom replay --to")
+	}
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if opts.Log, err = newLogger(cmd.ErrOrStderr(), *level, *format); err != nil {
@@ -71,6 +74,7 @@ func withRoles(roles node.Roles, address string, cmd *cobra.Command) *cobra.Comm
 		if opts.Config, err = config.Load(*path, roles.Needs(opts.Agent)); err != nil {
 			return err
 		}
+		opts.ConfigPath = *path
 		if opts.Listener, err = node.Listen(address); err != nil {
 			return err
 		}

@@ -57,6 +57,9 @@ func printOverview(out io.Writer, overview view.Overview) {
 			forecast = rate(&d.Forecast.Median)
 		}
 		var codes []string
+		for _, limit := range d.InForce {
+			codes = append(codes, limit.Kind)
+		}
 		for _, warning := range d.Warnings {
 			codes = append(codes, warning.Code)
 		}

@@ -20,6 +20,8 @@ import (
 
 const timeout = 15 * time.Second
 
+var errNoRoute = errors.New("has no")
+
 // A Client talks to one server.
 type Client struct{ server string }
 
@@ -68,6 +70,11 @@ func callJSON[T any](ctx context.Context, c Client, method, path string, sent []
 func (c Client) call(ctx context.Context, method, path string, sent []byte, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	return c.stream(ctx, method, path, sent, read)
+}
+
+// stream is call with no time limit.
+func (c Client) stream(ctx context.Context, method, path string, sent []byte, read func(io.Reader) error) error {
 	req, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(sent))
 	if err != nil {
 		return errors.New("--server is not a URL; write it as http://127.0.0.1:8470")
@@ -88,7 +95,7 @@ func (c Client) call(ctx context.Context, method, path string, sent []byte, read
 	case json.Unmarshal(body, &problem) == nil && problem.Error != "":
 		return errors.New(problem.Error)
 	case res.StatusCode == http.StatusNotFound:
-		return fmt.Errorf("%s has no %s; --server must name `headroom up` or a controller", req.URL.Host, path)
+		return fmt.Errorf("%s %w %s; --server must name `headroom up` or a controller", req.URL.Host, errNoRoute, req.URL.Path)
 	default:
 		return fmt.Errorf("%s answered %s: %.200s", req.URL.Host, res.Status, strings.TrimSpace(string(body)))
 	}

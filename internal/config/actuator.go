@@ -24,7 +24,7 @@ type actuatorSection struct {
 	Webhook *yamlfile.Node `yaml:"webhook"`
 }
 
-func (s *actuatorSection) resolve(target *yamlfile.Node, needs Needs, found *problems) (a Actuator) {
+func (s *actuatorSection) resolve(target *yamlfile.Node, fill placeholders, needs Needs, found *problems) (a Actuator) {
 	drivers := target.Get("actuator").Without("agent")
 	kinds := drivers.Keys()
 	switch {
@@ -43,7 +43,9 @@ func (s *actuatorSection) resolve(target *yamlfile.Node, needs Needs, found *pro
 	if a.Process != nil {
 		key, err = a.Process.Check()
 	} else {
+		// Checked first: a placeholder is not valid in a host, so that a label's value cannot choose where commands go.
 		key, err = a.Webhook.Check()
+		a.Webhook.URL = fill.inURL(a.Webhook.URL)
 	}
 	found.require(err == nil, target, "actuator."+kinds[0]+"."+key, "%v", err)
 	return a

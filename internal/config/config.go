@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/headroom-project/headroom/internal/yamlfile"
 )
 
@@ -18,6 +20,9 @@ type Config struct {
 	Brokers
 	Sources
 	Targets []Target
+	Rules   []Rule
+	// Fingerprint is that of the files, from just before they were read.
+	Fingerprint uint64
 }
 
 // Needs says which of the parts that may hold secrets are to be read. A process
@@ -40,11 +45,13 @@ type document struct {
 	Defaults *yamlfile.Node            `yaml:"defaults"`
 	Profiles map[string]*yamlfile.Node `yaml:"profiles"`
 	Targets  []*yamlfile.Node          `yaml:"targets"`
+	Rules    []*yamlfile.Node          `yaml:"rules"`
 }
 
 // Load reads a file, or every YAML file in and below a directory. Its error
 // lists every problem, each with its file and line.
 func Load(path string, needs Needs) (*Config, error) {
+	fingerprint := Fingerprint(path)
 	files, err := yamlFiles(path)
 	if err != nil {
 		return nil, err
@@ -62,7 +69,23 @@ func Load(path string, needs Needs) (*Config, error) {
 	if len(roots) == 0 {
 		return nil, fmt.Errorf("%s:1: the config is empty; it needs at least a `targets:` list", path)
 	}
-	return resolve(roots, needs)
+	cfg, err := resolve(roots, needs)
+	if err == nil {
+		cfg.Fingerprint = fingerprint
+	}
+	return cfg, err
+}
+
+// Fingerprint changes when a file of the config is added, removed, replaced or written to.
+func Fingerprint(path string) uint64 {
+	digest := xxhash.New()
+	files, _ := yamlFiles(path) // a config that is gone has a fingerprint too
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() { // a pipe can be read only once
+			fmt.Fprintln(digest, file, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return digest.Sum64()
 }
 
 // Parse is Load for one file's text. Errors give name as the file.
@@ -79,9 +102,13 @@ func resolve(roots []*yamlfile.Node, needs Needs) (*Config, error) {
 	all := join(roots, &found)
 	cfg := &Config{Brokers: resolveBrokers(all, needs, &found)}
 	if needs.Sources {
-		cfg.Sources = resolveSources(all.Sources, &found)
+		cfg.Sources = resolveSources(all.Sources, cfg.Brokers, &found)
 	}
 	cfg.Targets = resolveTargets(all, needs, &found)
+	cfg.Rules = resolveRules(all, needs, &found)
+	if needs.Sources {
+		cfg.watchQueues(cfg.Targets, &found)
+	}
 	checkWakeSignals(cfg, &found)
 	if found.any() {
 		return nil, found.err()
@@ -112,7 +139,7 @@ func join(roots []*yamlfile.Node, found *problems) document {
 			all.Profiles[name] = once("profiles."+name, all.Profiles[name], doc.Profiles[name])
 		}
 		all.Sources.extend(doc.Sources)
-		all.Targets = append(all.Targets, doc.Targets...)
+		all.Targets, all.Rules = append(all.Targets, doc.Targets...), append(all.Rules, doc.Rules...)
 	}
 	return all
 }

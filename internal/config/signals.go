@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/headroom-project/headroom/internal/yamlfile"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
-
-// namePlaceholder in a label's value stands for the target's name, so that one profile serves many targets.
-const namePlaceholder = "{name}"
 
 type signals struct {
 	Load        *signal `yaml:"load"`
@@ -34,6 +30,7 @@ type signal struct {
 	Combine   stream.Combine    `yaml:"combine"`
 	Scale     *float64          `yaml:"scale"`
 	Class     string            `yaml:"class"`
+	Queue     queue             `yaml:",inline"`
 }
 
 // A signalRule says which kinds of metric can give a signal, and how its series combine unless told.
@@ -44,7 +41,7 @@ type signalRule struct {
 	kinds   []string
 }
 
-func (s signals) resolve(target string, node *yamlfile.Node, found *problems) []stream.Signal {
+func (s signals) resolve(fill placeholders, node *yamlfile.Node, found *problems) []stream.Signal {
 	var resolved []stream.Signal
 	for _, rule := range []signalRule{
 		{stream.Load, s.Load, stream.Sum, []string{"counter", "gauge", "histogram"}},
@@ -57,13 +54,13 @@ func (s signals) resolve(target string, node *yamlfile.Node, found *problems) []
 		{stream.Backlog, s.Backlog, stream.Sum, []string{"gauge"}},
 	} {
 		if rule.stated != nil {
-			resolved = append(resolved, rule.resolve(target, node, found))
+			resolved = append(resolved, rule.resolve(fill, node, found))
 		}
 	}
 	return resolved
 }
 
-func (r signalRule) resolve(target string, node *yamlfile.Node, found *problems) stream.Signal {
+func (r signalRule) resolve(fill placeholders, node *yamlfile.Node, found *problems) stream.Signal {
 	s, path := r.stated, "signals."+string(r.name)
 	out := stream.Signal{Name: r.name, Combine: cmp.Or(s.Combine, r.combine), Scale: *cmp.Or(s.Scale, new(1.0)), Class: s.Class}
 	found.require(s.Class == "" || r.name == stream.Load, node, path+".class", "only the load has classes")
@@ -88,12 +85,6 @@ func (r signalRule) resolve(target string, node *yamlfile.Node, found *problems)
 	for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
 		out.Matchers = append(out.Matchers, stream.Matcher{Label: label, Op: "=", Value: s.Labels[label]})
 	}
-	for i, m := range out.Matchers {
-		name := target
-		if selector.IsPattern(m) {
-			name = regexp.QuoteMeta(target)
-		}
-		out.Matchers[i].Value = strings.ReplaceAll(m.Value, namePlaceholder, name)
-	}
+	fill.inMatchers(out.Matchers)
 	return out
 }

@@ -10,25 +10,42 @@ import (
 
 // Sources is where ingest pulls metrics from.
 type Sources struct {
-	Scrapes    []Scrape
-	Prometheus []Prometheus
+	Scrapes     []Scrape
+	Prometheus  []Prometheus
+	KafkaTopics []KafkaSource
+	KafkaLag    []LagSource
+	JetStream   []JetStreamSource
+}
+
+// Count returns how many sources there are.
+func (s Sources) Count() int {
+	return len(s.Scrapes) + len(s.Prometheus) + len(s.KafkaTopics) + len(s.KafkaLag) + len(s.JetStream)
 }
 
 // sourceLists is the sources section, which several files may add to.
 type sourceLists struct {
 	Scrape     []*yamlfile.Node `yaml:"scrape"`
 	Prometheus []*yamlfile.Node `yaml:"prometheus"`
+	Kafka      []*yamlfile.Node `yaml:"kafka"`
+	KafkaLag   []*yamlfile.Node `yaml:"kafka_lag"`
+	JetStream  []*yamlfile.Node `yaml:"jetstream"`
 }
 
 func (l *sourceLists) extend(more sourceLists) {
 	l.Scrape = append(l.Scrape, more.Scrape...)
 	l.Prometheus = append(l.Prometheus, more.Prometheus...)
+	l.Kafka = append(l.Kafka, more.Kafka...)
+	l.KafkaLag = append(l.KafkaLag, more.KafkaLag...)
+	l.JetStream = append(l.JetStream, more.JetStream...)
 }
 
-func resolveSources(lists sourceLists, found *problems) Sources {
+func resolveSources(lists sourceLists, own Brokers, found *problems) Sources {
 	return Sources{
-		Scrapes:    resolveScrapes(lists.Scrape, found),
-		Prometheus: resolvePrometheus(lists.Prometheus, found),
+		Scrapes:     resolveScrapes(lists.Scrape, found),
+		Prometheus:  resolvePrometheus(lists.Prometheus, found),
+		KafkaTopics: resolveKafkaSources(lists.Kafka, own.Kafka.Group, found),
+		KafkaLag:    resolveLagSources(lists.KafkaLag, found),
+		JetStream:   resolveJetStreamSources(lists.JetStream, found),
 	}
 }
 

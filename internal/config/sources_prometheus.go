@@ -20,6 +20,8 @@ type Prometheus struct {
 	// Headers go with every request: a bearer token, a tenant.
 	Headers  map[string]string `yaml:"headers"`
 	Interval time.Duration     `yaml:"interval"`
+	// Lookback is how long a series counts as current after its last sample.
+	Lookback time.Duration `yaml:"lookback"`
 	// Queries holds PromQL by the name of the gauge that its answer becomes. There may be none.
 	Queries map[string]string `yaml:"queries"`
 }
@@ -37,13 +39,14 @@ func resolvePrometheus(nodes []*yamlfile.Node, found *problems) []Prometheus {
 	var servers []Prometheus
 	names := uniqueNames{}
 	for _, node := range nodes {
-		p := Prometheus{Interval: 15 * time.Second}
+		p := Prometheus{Interval: 15 * time.Second, Lookback: 90 * time.Second}
 		if found.add(node.Decode(&p)) || !names.claim(p.Name, "Prometheus source", node, found) {
 			continue
 		}
 		_, err := p.Client()
 		found.require(err == nil, node, "url", "%v", err)
 		found.require(p.Interval >= time.Second, node, "interval", "must be 1s or more")
+		found.require(p.Lookback >= time.Second, node, "lookback", "must be 1s or more")
 		for _, metric := range slices.Sorted(maps.Keys(p.Queries)) {
 			found.require(isMetricName(metric), node, "queries."+metric, "the key must be a metric's name, such as requests_per_second")
 			found.require(strings.TrimSpace(p.Queries[metric]) != "", node, "queries."+metric, "the query is empty")

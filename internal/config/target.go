@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	maxNameBytes = 200
+	// MaxNameBytes is the length of the longest name.
+	MaxNameBytes = 200
 	mostReplicas = 1_000_000
 	// longestGrace is how long Prometheus's remote write may hold a batch back.
 	longestGrace = 5 * time.Second
@@ -31,7 +33,8 @@ type Target struct {
 	// Actuator is empty unless the target's agent is one that Needs picks.
 	Actuator Actuator
 
-	node *yamlfile.Node
+	node  *yamlfile.Node
+	queue queue
 }
 
 // Target returns the target with the given name.
@@ -79,6 +82,8 @@ type settings struct {
 	Schedules []schedule   `yaml:"schedules"`
 	Events    []knownEvent `yaml:"events"`
 	Follows   *follows     `yaml:"follows"`
+	Alerts    []alertRule  `yaml:"alerts"`
+	Frequency frequency    `yaml:"frequency"`
 }
 
 type targetEntry struct {
@@ -90,8 +95,7 @@ type targetEntry struct {
 func resolveTargets(doc document, needs Needs, found *problems) []Target {
 	// Checked apart too, since a target may hide a mistake in them, or none may use them.
 	found.add(doc.Defaults.Decode(new(settings)))
-	profiles := slices.Sorted(maps.Keys(doc.Profiles))
-	for _, name := range profiles {
+	for _, name := range slices.Sorted(maps.Keys(doc.Profiles)) {
 		found.add(doc.Profiles[name].Decode(new(settings)))
 	}
 
@@ -102,39 +106,55 @@ func resolveTargets(doc document, needs Needs, found *problems) []Target {
 		if found.add(own.Decode(&entry)) || !names.claim(entry.Name, "target", own, found) {
 			continue
 		}
-		profile, known := doc.Profiles[entry.Profile]
-		if entry.Profile != "" && !known {
-			found.add(own.Errorf("profile", "there is no profile %q%s", entry.Profile, suggest.DidYouMean(entry.Profile, profiles)))
+		node, ok := doc.layer(own, entry.Profile, found)
+		if !ok {
 			continue
 		}
-		node := yamlfile.Merge(doc.Defaults, profile, own.Without("name", "profile"))
-		s := settings{Interval: 15 * time.Second, Startup: time.Minute}
-		s.SLO.Objective, s.Replicas.Min = 0.99, 1
-		if found.add(node.Decode(&s)) {
-			continue
+		t := resolveTarget(node, placeholders{name: entry.Name}, needs, found)
+		if p := t.Actuator.Process; p != nil && !strings.HasSuffix(p.Address(), ":0") {
+			port := t.Spec.Agent + " " + p.Address()
+			found.require(balancers[port] == "", node, "actuator.process.listen", "the target %q listens there already", balancers[port])
+			balancers[port] = t.Name
 		}
-		s.check(node, found)
-		t := Target{Name: entry.Name, Spec: s.spec(entry.Name), ModeStated: s.Mode != ""}
-		t.Spec.Signals = s.Signals.resolve(entry.Name, node, found)
-		s.Tuning.resolve(&t.Spec, node, found)
-		s.resolveCalendar(&t.Spec, node, found)
-		if s.Follows != nil {
-			t.Spec.Follows = stream.Follows{Target: s.Follows.Target, Ratio: s.Follows.Ratio}
-			found.require(s.Follows.Target != "" && s.Follows.Ratio >= 0, node, "follows", "needs a target's name, and a ratio that is not negative")
-		}
-		if s.Actuator != nil {
-			t.Actuator = s.Actuator.resolve(node, needs, found)
-			if p := t.Actuator.Process; p != nil && !strings.HasSuffix(p.Address(), ":0") {
-				port := t.Spec.Agent + " " + p.Address()
-				found.require(balancers[port] == "", node, "actuator.process.listen", "the target %q listens there already", balancers[port])
-				balancers[port] = t.Name
-			}
-		}
-		t.node = node
 		targets = append(targets, t)
 	}
 	linkTiers(targets, found)
 	return targets
+}
+
+// layer lays an entry's own keys over its profile, and that over the defaults.
+func (doc document) layer(own *yamlfile.Node, profile string, found *problems) (*yamlfile.Node, bool) {
+	between, known := doc.Profiles[profile]
+	if profile != "" && !known {
+		found.add(own.Errorf("profile", "there is no profile %q%s", profile, suggest.DidYouMean(profile, slices.Sorted(maps.Keys(doc.Profiles)))))
+		return nil, false
+	}
+	return yamlfile.Merge(doc.Defaults, between, own.Without("name", "profile")), true
+}
+
+func resolveTarget(node *yamlfile.Node, fill placeholders, needs Needs, found *problems) Target {
+	t := Target{Name: fill.name, node: node}
+	s := settings{Interval: 15 * time.Second, Startup: time.Minute}
+	s.SLO.Objective, s.Replicas.Min = 0.99, 1
+	if found.add(node.Decode(&s)) {
+		return t
+	}
+	s.check(node, found)
+	if s.Actuator != nil {
+		s.Actuator.Agent = fill.in(s.Actuator.Agent)
+		t.Actuator = s.Actuator.resolve(node, fill, needs, found)
+	}
+	t.Spec, t.ModeStated = s.spec(t.Name), s.Mode != ""
+	t.queue = s.Signals.expandQueue(fill, node, found)
+	t.Spec.Signals = s.Signals.resolve(fill, node, found)
+	s.Tuning.resolve(&t.Spec, node, found)
+	s.resolveCalendar(&t.Spec, node, found)
+	s.resolveAlerts(&t.Spec, fill, node, found)
+	if s.Follows != nil {
+		t.Spec.Follows = stream.Follows{Target: s.Follows.Target, Ratio: s.Follows.Ratio}
+		found.require(s.Follows.Target != "" && s.Follows.Ratio >= 0, node, "follows", "needs a target's name, and a ratio that is not negative")
+	}
+	return t
 }
 
 func (s *settings) check(node *yamlfile.Node, found *problems) {
@@ -192,6 +212,10 @@ func (s *settings) spec(name string) stream.TargetSpec {
 	return spec
 }
 
+func validName(name string) bool {
+	return len(name) <= MaxNameBytes && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl) && name == strings.TrimSpace(name)
+}
+
 // uniqueNames holds where each name was first used.
 type uniqueNames map[string]string
 
@@ -200,8 +224,8 @@ func (u uniqueNames) claim(name, kind string, node *yamlfile.Node, found *proble
 	switch {
 	case name == "":
 		err = node.Errorf("name", "a %s needs a name", kind)
-	case len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) || name != strings.TrimSpace(name):
-		err = node.Errorf("name", "must be at most %d bytes, with no control character and no space at either end", maxNameBytes)
+	case !validName(name):
+		err = node.Errorf("name", "must be at most %d bytes, with no control character and no space at either end", MaxNameBytes)
 	case u[name] != "":
 		err = node.Errorf("name", "the %s %q is already defined at %s", kind, name, u[name])
 	default:

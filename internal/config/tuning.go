@@ -99,7 +99,7 @@ func linkTiers(targets []Target, found *problems) {
 // checkWakeSignals refuses a minimum of 0 where every scrape is of replicas that Headroom itself runs.
 func checkWakeSignals(cfg *Config, found *problems) {
 	outside := func(s Scrape) bool { return len(s.URLs) > 0 || !strings.HasSuffix(s.Discover, process.ReplicasPath) }
-	if len(cfg.Scrapes) == 0 || slices.ContainsFunc(cfg.Scrapes, outside) {
+	if len(cfg.Scrapes) == 0 || cfg.Count() > len(cfg.Scrapes) || slices.ContainsFunc(cfg.Scrapes, outside) {
 		return
 	}
 	for _, t := range cfg.Targets {

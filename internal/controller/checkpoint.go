@@ -11,7 +11,10 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/headroom-project/headroom/internal/core"
+	"github.com/headroom-project/headroom/internal/version"
 	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
 
 const (
@@ -42,6 +45,11 @@ type checkpoint struct {
 	State   []byte
 	// Sum is a hash of State.
 	Sum uint64
+
+	// Clock and Decider are for recordings, and so is Unbroken: the offset after the last gap.
+	Clock    time.Time
+	Decider  recording.Decider
+	Unbroken int64
 }
 
 // errNewerCheckpoint stops a worker, since going on would overwrite what a later release has learned.
@@ -60,8 +68,9 @@ func decodeCheckpoint(data []byte) (checkpoint, error) {
 	return c, nil
 }
 
-func (w *worker) checkpointName(slot int) string {
-	return fmt.Sprintf("%s.%d.%d", w.Events.Name(), w.Partition, slot)
+// checkpointName is one of a fixed few, since the object store keeps a tombstone for each name.
+func (c *Controller) checkpointName(partition, slot int) string {
+	return fmt.Sprintf("%s.%d.%d", c.Events.Name(), partition, slot)
 }
 
 // A checkpointer saves a term's state in the background, one at a time.
@@ -77,6 +86,9 @@ func (t *term) newCheckpointer() *checkpointer {
 	// Each partition has its own place in the period, so that they do not all save at once.
 	stagger := checkpointEvery * time.Duration(t.Partition+1) / time.Duration(t.partitions)
 	c := &checkpointer{term: t, due: time.Now().Add(stagger)}
+	if t.gap != "" {
+		c.due = time.Time{} // until then, no recording can be replayed
+	}
 	c.slot.Store(int64(t.freeSlot))
 	return c
 }
@@ -95,7 +107,10 @@ func (c *checkpointer) save(ctx context.Context) {
 		c.finish(err)
 		return
 	}
-	saved := checkpoint{Version: checkpointVersion, Epoch: c.epoch, LogID: c.logID, Next: c.next, State: state}
+	saved := checkpoint{
+		Version: checkpointVersion, Epoch: c.epoch, LogID: c.logID, Next: c.next, State: state,
+		Clock: c.state.Clock(), Decider: recording.Decider{Core: core.Version, Platform: version.Platform}, Unbroken: c.unbroken,
+	}
 	c.busy.Store(true)
 	c.saving.Go(func() {
 		defer c.busy.Store(false)
@@ -104,9 +119,14 @@ func (c *checkpointer) save(ctx context.Context) {
 		saved.Sum = xxhash.Sum64(state)
 		data, err := cbor.Marshal(saved)
 		if err == nil {
-			err = c.Bus.PutCheckpoint(ctx, c.checkpointName(int(c.slot.Load())), data)
+			err = c.Bus.PutCheckpoint(ctx, c.checkpointName(c.Partition, int(c.slot.Load())), data)
 		}
-		c.finish(err)
+		if c.finish(err); err != nil {
+			return
+		}
+		if err := c.keepInHistory(ctx, c.Partition, saved.Next, data); err != nil && ctx.Err() == nil {
+			c.log.Warn("could not keep a checkpoint for recordings", "error", err)
+		}
 	})
 }
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/retry"
-	"github.com/headroom-project/headroom/pkg/stream"
 	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
 	"github.com/headroom-project/headroom/pkg/stream/natsbus"
 )
@@ -28,8 +28,10 @@ type Options struct {
 	// Name tells this process from its peers, in claims and leases.
 	Name  string
 	Group string
-	// Targets is this process's config, which counts while it is the registrar.
-	Targets map[stream.Owner]stream.TargetSpec
+	// Config counts while this process is the registrar.
+	Config *config.Live
+	// ExternalClock has the controller make no ticks, and take those that are posted to it.
+	ExternalClock bool
 
 	Events, Decisions *kafkalog.Topic
 	Bus               *natsbus.Bus
@@ -74,7 +76,7 @@ func (c *Controller) Ready(context.Context) error {
 		return fmt.Errorf("not a member of the Kafka group %q", c.Group)
 	}
 	for _, w := range *workers {
-		if time.Since(time.Unix(w.lastTick.Load(), 0)) > stalledAfter {
+		if !w.caughtUp() {
 			return fmt.Errorf("partition %d has not caught up with the log", w.Partition)
 		}
 	}

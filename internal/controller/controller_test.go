@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/testkit"
 	"github.com/headroom-project/headroom/pkg/stream"
 	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
@@ -31,7 +32,7 @@ func newStack(t *testing.T) *stack {
 	t.Parallel()
 	brokers := testkit.Kafka(t)
 	return &stack{t, brokers, Options{
-		Name: "test", Group: testkit.Unique(), Targets: map[stream.Owner]stream.TargetSpec{web: webSpec},
+		Name: "test", Group: testkit.Unique(), Config: config.NewLive(&config.Config{Targets: []config.Target{{Name: "web", Spec: webSpec}}}),
 		Events: testkit.Topic(t, brokers, 1), Decisions: testkit.Topic(t, brokers, 1),
 		Bus: testkit.Bus(t, testkit.BusConfig(testkit.NATS(t))), Log: testkit.Log(t),
 	}}

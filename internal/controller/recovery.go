@@ -21,6 +21,8 @@ type recovery struct {
 	freeSlot int
 	// gap says what is missing between the state and the log, if anything.
 	gap string
+	// unbroken is the offset after the last gap. Only from there does the log lead to the state.
+	unbroken int64
 	// otherLog says that the state comes from a log that has since been replaced.
 	otherLog bool
 }
@@ -47,21 +49,30 @@ func (w *worker) recover(ctx context.Context) (recovery, error) {
 		r.position = position{next: first}
 	case r.next > end:
 		r.otherLog = true
-	case r.next > first:
-		records, err := w.Events.Fetch(ctx, w.Partition, r.next-1)
+	default:
+		same, err := w.inLog(ctx, w.Partition, first, r.position)
 		if err != nil {
 			return r, err
 		}
-		if len(records) == 0 {
-			return r, fmt.Errorf("the broker did not return offset %d", r.next-1)
-		}
-		r.otherLog = positionAfter(records[0]) != r.position
+		r.otherLog = !same
 	}
 	if r.otherLog {
 		r.gap = fmt.Sprintf("the log is not the one that the checkpoint at offset %d was made from; what was learned is kept", r.next)
 		r.position, r.written = position{next: first}, 0
 	}
 	return r, nil
+}
+
+// inLog says whether a position, whose offset is within the log's bounds, is one of this log.
+func (c *Controller) inLog(ctx context.Context, partition int, first int64, at position) (bool, error) {
+	if at.next == first { // the record that would tell is gone
+		return true, nil
+	}
+	records, err := c.Events.Fetch(ctx, partition, at.next-1)
+	if err == nil && len(records) == 0 {
+		err = fmt.Errorf("the broker did not return offset %d", at.next-1)
+	}
+	return err == nil && positionAfter(records[0]) == at, err
 }
 
 // loadCheckpoint restores the newest checkpoint that is whole, or else an empty state.
@@ -71,13 +82,13 @@ func (w *worker) loadCheckpoint(ctx context.Context) (recovery, error) {
 		slot int
 	}
 	damaged := func(slot int, err error) {
-		w.log.Error("passed over a damaged checkpoint", "name", w.checkpointName(slot), "error", err)
+		w.log.Error("passed over a damaged checkpoint", "name", w.checkpointName(w.Partition, slot), "error", err)
 		w.metrics.checkpoints.WithLabelValues("damaged").Inc()
 	}
 
 	var found []stored
 	for slot := range generations {
-		data, err := w.Bus.Checkpoint(ctx, w.checkpointName(slot))
+		data, err := w.Bus.Checkpoint(ctx, w.checkpointName(w.Partition, slot))
 		if errors.Is(err, natsbus.ErrNoCheckpoint) {
 			continue
 		}
@@ -103,6 +114,7 @@ func (w *worker) loadCheckpoint(ctx context.Context) (recovery, error) {
 			continue
 		}
 		r.position, r.freeSlot = position{next: c.Next, logID: c.LogID}, (c.slot+1)%generations
+		r.unbroken = c.Unbroken
 		break
 	}
 	return r, nil

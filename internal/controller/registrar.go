@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/natsbus"
 )
 
 // registerEvery is how soon specs come back after NATS has lost them.
@@ -15,27 +18,61 @@ const registerEvery = 30 * time.Second
 
 // register keeps the registered specs equal to the config, while this process holds the registrar's lease.
 func (c *Controller) register(ctx context.Context) error {
-	for {
-		registered, err := c.Bus.Specs(ctx)
-		if err != nil {
-			return err
-		}
-		if changes := revise(registered, c.Targets, time.Now()); len(changes) > 0 {
-			// The log first: once ingest knows of a target, the core must know of it too.
-			if err := c.Events.Append(ctx, changes...); err != nil {
-				return err
+	watching, ctx := errgroup.WithContext(ctx)
+	sighted := make(chan []natsbus.Sighting)
+	watching.Go(func() error {
+		return c.Bus.WatchSightings(ctx, func(more []natsbus.Sighting) {
+			select {
+			case sighted <- more:
+			case <-ctx.Done():
 			}
-			if err := c.Bus.PutSpecs(ctx, changes...); err != nil {
-				return err
+		})
+	})
+	watching.Go(func() error {
+		again := time.NewTicker(registerEvery)
+		defer again.Stop()
+		// Nothing is due before the stored sightings are in, or their targets would pass for removed.
+		var seen sightings
+		for _, reloaded := c.Config.Watch(); ; {
+			due := true
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-again.C:
+			case <-reloaded:
+				_, reloaded = c.Config.Watch()
+			case more := <-sighted:
+				if due = seen == nil; due {
+					seen = sightings{}
+				}
+				due = seen.add(more) || due
 			}
-			c.Log.Info("registered specs", "changed", len(changes), "targets", len(c.Targets))
+			if due && seen != nil {
+				if err := c.registerOnce(ctx, seen); err != nil {
+					return err
+				}
+			}
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(registerEvery):
-		}
+	})
+	return watching.Wait()
+}
+
+func (c *Controller) registerOnce(ctx context.Context, seen sightings) error {
+	registered, err := c.Bus.Specs(ctx)
+	if err != nil {
+		return err
 	}
+	wanted := c.wanted(ctx, c.Config.Get(), seen, registered)
+	changes := revise(registered, wanted, time.Now())
+	if len(changes) == 0 {
+		return nil
+	}
+	// The log first: once ingest knows of a target, the core must know of it too.
+	if err := c.Events.Append(ctx, changes...); err != nil {
+		return err
+	}
+	c.Log.Info("registering specs", "changed", len(changes), "targets", len(wanted))
+	return c.Bus.PutSpecs(ctx, changes...)
 }
 
 // revise returns the spec events that turn what is registered into what is wanted.

@@ -34,6 +34,8 @@ type worker struct {
 	kafkalog.Assignment
 	log      *slog.Logger
 	lastTick atomic.Int64 // Unix seconds
+	// leadingEpoch is for an external clock's ticks. It is 0 until the worker has read its claim back.
+	leadingEpoch atomic.Int64
 }
 
 // A term is one claim of a partition, from its checkpoint to its end.
@@ -53,6 +55,7 @@ func (w *worker) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer w.leadingEpoch.Store(0)
 	ctx, stop := context.WithCancel(ctx)
 	var ticking sync.WaitGroup
 	startTicking := sync.OnceFunc(func() { ticking.Go(func() { w.tick(ctx, t.epoch) }) })
@@ -60,7 +63,9 @@ func (w *worker) run(ctx context.Context) error {
 
 	for err == nil {
 		if err = t.advance(ctx); err == nil && t.leading {
-			startTicking()
+			if !w.ExternalClock {
+				startTicking()
+			}
 			t.commitIfDue()
 			checkpoints.saveIfDue(ctx)
 		}
@@ -138,7 +143,7 @@ func (t *term) advance(ctx context.Context) error {
 		}
 		if r.Offset >= t.written {
 			for _, d := range out.Decisions {
-				t.unwritten = append(t.unwritten, stream.Event{Owner: stream.TargetOwner(d.Target), Decision: &d})
+				t.unwritten = append(t.unwritten, d.Event())
 			}
 		}
 	}
@@ -155,7 +160,14 @@ func (t *term) advance(ctx context.Context) error {
 			return err
 		}
 	}
-	return t.writeDecisions(ctx)
+	if err := t.writeDecisions(ctx); err != nil {
+		return err
+	}
+	if t.leading && t.ExternalClock {
+		t.lastTick.Store(max(t.state.Clock().Unix(), 0))
+		t.leadingEpoch.Store(t.epoch)
+	}
+	return nil
 }
 
 func (t *term) apply(r kafkalog.Record) core.Output {
@@ -166,8 +178,10 @@ func (t *term) apply(r kafkalog.Record) core.Output {
 		t.metrics.unreadable.Inc()
 		return core.Output{}
 	case e.Claim != nil && e.Claim.Epoch == t.epoch:
-		t.leading = true
-	case e.Tick != nil && e.Tick.Epoch == t.epoch:
+		if t.leading = true; t.gap != "" {
+			t.unbroken = r.Offset + 1
+		}
+	case e.Tick != nil && e.Tick.Epoch == t.epoch && !t.ExternalClock:
 		t.metrics.tickDelay.Observe(time.Since(e.Tick.Time).Seconds())
 		t.lastTick.Store(e.Tick.Time.Unix())
 	case e.Tick != nil && t.otherLog && !t.leading:
@@ -180,6 +194,9 @@ func (t *term) apply(r kafkalog.Record) core.Output {
 func (t *term) send(ctx context.Context, commands []stream.Command) {
 	var current []stream.Command
 	for _, c := range commands {
+		if t.ExternalClock {
+			c = onWallClock(c)
+		}
 		if time.Since(c.Time) > staleAfter {
 			t.metrics.commands.WithLabelValues("stale").Inc()
 			continue
@@ -250,6 +267,14 @@ func (t *term) commit() {
 	if err := t.Commit(t.next); err != nil {
 		t.log.Debug("could not commit the offset; some decisions may be written twice", "error", err)
 	}
+}
+
+// caughtUp says whether the worker decides on what is appended now.
+func (w *worker) caughtUp() bool {
+	if w.ExternalClock {
+		return w.leadingEpoch.Load() != 0
+	}
+	return time.Since(time.Unix(w.lastTick.Load(), 0)) <= stalledAfter
 }
 
 // handOver leaves the next holder as little to replay as it can.

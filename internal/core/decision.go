@@ -1,7 +1,9 @@
 package core
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/headroom-project/headroom/pkg/policy"
@@ -14,7 +16,9 @@ func (t *target) decision(now moment) stream.Decision {
 		ID:   string(t.Owner) + "@" + strconv.FormatInt(now.fence.Sequence, 10),
 		Time: now.time, Target: t.Owner.Name(), Mode: t.Spec.Mode, Action: stream.Hold,
 		Previous: int(t.Wanted.Value), Replicas: int(t.Wanted.Value), Recommended: t.Last.Replicas,
+		Frequency: t.Frequency, InForce: t.InForce,
 		Next:       t.Closed.Add(t.Spec.Interval + t.Spec.Grace),
+		Observed:   t.Seen.observation(),
 		BudgetLeft: value(t.Last.BudgetLeft),
 		Model: stream.Model{
 			Capacity:       stream.Value(t.Last.Model.Capacity),
@@ -34,53 +38,91 @@ func (t *target) decision(now moment) stream.Decision {
 	return d
 }
 
-// conclude puts the policy's word on an interval in force, and explains it.
-func (t *target) conclude(seen window, now moment) stream.Decision {
-	d := t.decision(now)
-	d.Observed = seen.observation()
-	if !t.Wanted.Known {
-		d.Previous = int(math.Round(seen.Ready.Value + seen.Starting.Value))
-	}
-	known := t.Wanted.Known || seen.Ready.Known
+// conclude puts in force what the limits make of the policy's last word, and explains it.
+func (t *target) conclude(now moment) stream.Decision {
+	t.assumeMinimum()
+	l := t.limits(now.time)
+	present := t.present(now, l.paused != "")
+	grounds := t.grounds(l.inForce)
+	clockChanged := l.frequency != t.Frequency
+	t.Frequency, t.InForce, t.LimitsChange, t.Paused = l.frequency, l.inForce, l.next, l.paused != ""
 
-	grounds := t.Last.Reason
-	if !seen.decided {
-		grounds = "no new data for " + t.Closed.Sub(t.Inputs.Fresh).String() + "; before that, " + grounds
-	}
-	if !t.Last.Undecided {
-		n := t.Last.Replicas
-		for _, f := range append(t.scheduledFloors(now.time), t.eventFloors(now.time)...) {
-			if least := min(f.replicas, t.Spec.Replicas.Max); least > n {
-				n, grounds = least, f.why+"; the load alone asks for "+strconv.Itoa(t.Last.Replicas)
-			}
+	if limit := l.apply(t.Last.Replicas, int(present.Value), t.Spec.Replicas); !t.Last.Undecided || l.pin.why != "" {
+		t.Wanted, t.Forced = policy.Known(float64(limit.replicas)), limit.why != ""
+		if t.Forced && t.Last.Undecided {
+			grounds = limit.why
+		} else if t.Forced {
+			grounds = limit.why + "; the load alone asks for " + strconv.Itoa(t.Last.Replicas)
 		}
-		t.Wanted = policy.Known(float64(n))
 	}
-	d.Replicas = int(t.Wanted.Value)
+	if l.clockWhy != "" {
+		grounds = l.clockWhy + "; " + grounds
+	}
 
+	d := t.decision(now)
+	d.Previous = int(present.Value)
 	switch {
 	case !t.Wanted.Known:
-		d.Undecided, d.Replicas = true, t.Spec.Replicas.Min
-		if t.Totals.Samples == 0 {
-			grounds = "no data has arrived; check the target's signals, or push observations"
-		}
-		d.Reason = "no decision: " + grounds
+		d.Undecided, d.Replicas, d.Reason = true, t.Spec.Replicas.Min, "no decision: "+grounds
 		d.Warnings = append(d.Warnings, stream.Warning{Code: "undecided", Message: grounds})
-	case !known:
+	case !present.Known:
 		d.Action, d.Reason = stream.ScaleOut, "to "+replicas(d.Replicas)+": "+grounds
-	case d.Replicas == d.Previous:
-		d.Reason = "holding " + replicas(d.Replicas) + ": " + grounds
-	default:
+	case d.Replicas != d.Previous:
 		d.Action = direction(d.Previous, d.Replicas)
 		d.Reason = strconv.Itoa(d.Previous) + " → " + replicas(d.Replicas) + ": " + grounds
+	default:
+		if d.Reason = "holding " + replicas(d.Replicas) + ": " + grounds; clockChanged {
+			d.Action = stream.FrequencyChange
+		}
 	}
 
 	for _, w := range t.Last.Warnings {
 		d.Warnings = append(d.Warnings, stream.Warning(w))
 	}
-	d.Warnings = append(d.Warnings, seen.warnings...)
+	d.Warnings = append(d.Warnings, t.Seen.Warnings...)
+	d.Warnings = append(d.Warnings, t.earlyWarnings()...)
 	d.Warnings = append(d.Warnings, t.Delivery.warnings(now.time, t.Spec)...)
 	return d
+}
+
+// assumeMinimum gives a target that only alerts drive a count to return to.
+// Any other waits to learn its count, since a floor might be below it.
+func (t *target) assumeMinimum() {
+	firing := slices.ContainsFunc(t.Alerts, func(a alert) bool { return !a.Ended })
+	if t.Last.Undecided && firing && len(t.Spec.Signals) == 0 && t.Totals.Samples == 0 {
+		t.Last = policy.Decision{Replicas: t.Spec.Replicas.Min, Reason: "with no data, the minimum applies"}
+	}
+}
+
+// present returns the count in force, or else the one observed.
+func (t *target) present(now moment, paused bool) policy.Reading {
+	observed := policy.Reading{Value: math.Round(t.Seen.Ready.Value + t.Seen.Starting.Value), Known: t.Seen.Ready.Known}
+	// In a pause others may scale, and control is to resume from where they left it.
+	settled := now.time.Sub(t.Delivery.Sent) > 2*t.lead()
+	if !t.Wanted.Known || paused && settled && observed.Known {
+		return observed
+	}
+	return t.Wanted
+}
+
+// grounds returns the policy's reason, after what has changed since it gave it.
+func (t *target) grounds(inForce []stream.InForce) string {
+	grounds := t.Last.Reason
+	switch {
+	case t.Last.Undecided && t.Totals.Samples == 0:
+		grounds = "no data has arrived; check the target's signals, or push observations"
+	case !t.Seen.Decided && !t.Inputs.Fresh.IsZero():
+		grounds = "no new data for " + t.Closed.Sub(t.Inputs.Fresh).String() + "; before that, " + grounds
+	}
+	for _, was := range t.InForce {
+		same := func(is stream.InForce) bool { return is.Kind == was.Kind && is.Since.Equal(was.Since) }
+		if !slices.ContainsFunc(inForce, same) && was.Kind == "alert" {
+			grounds = fmt.Sprintf("the alert %q has ended; %s", was.Name, grounds)
+		} else if !slices.ContainsFunc(inForce, same) {
+			grounds = "the " + was.Kind + " has ended; " + grounds
+		}
+	}
+	return grounds
 }
 
 func direction(from, to int) stream.Action {

@@ -90,7 +90,7 @@ func (v *delivery) command(d stream.Decision, now moment, spec stream.TargetSpec
 	}
 	return stream.Command{
 		ID: d.ID, Action: v.Action, Time: now.time, Target: d.Target, Agent: spec.Agent,
-		Replicas: d.Replicas, Reason: reason, Fence: v.Fence, Expires: v.Expires,
+		Replicas: d.Replicas, Frequency: d.Frequency, Reason: reason, Fence: v.Fence, Expires: v.Expires,
 	}
 }
 

@@ -41,9 +41,9 @@ type inputs struct {
 // A window is what is known about one interval.
 type window struct {
 	policy.Observation
-	fresh    bool // some reading is new
-	decided  bool // the policy has seen it
-	warnings []stream.Warning
+	Fresh    bool // some reading is new
+	Decided  bool // the policy has seen it
+	Warnings []stream.Warning
 }
 
 // largestBacklog is no signal of its own: it is the highest of the backlog's series.
@@ -134,14 +134,14 @@ func (in *inputs) close(end time.Time, spec stream.TargetSpec, totals *stream.To
 		w.Partial = w.Partial || load.incomplete()
 	}
 
-	if w.fresh {
+	if w.Fresh {
 		if !in.Fresh.IsZero() {
 			// Growing slowly, so that one outage does not pass for the usual gap.
 			in.Gap = min(end.Sub(in.Fresh), 2*max(in.Gap, spec.Interval))
 		}
 		in.Fresh = end
 	} else if totals.Dropped > in.Dropped {
-		w.warnings = append(w.warnings, stream.Warning{Code: "late-data",
+		w.Warnings = append(w.Warnings, stream.Warning{Code: "late-data",
 			Message: "data arrives too late to be used; check the sender's clock, or raise the target's grace"})
 	}
 	in.Dropped = totals.Dropped
@@ -178,7 +178,7 @@ func (in *inputs) closeObservations(w *window, spec stream.TargetSpec, totals *s
 			totals.Dropped++
 			continue
 		}
-		w.fresh = true
+		w.Fresh = true
 		if len(o.Classes) > 0 {
 			w.Classes = nil
 			for _, c := range o.Classes {

@@ -1,13 +1,14 @@
 package core
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
-// maxOverrides bounds the overrides that are kept; the oldest go first.
+// maxOverrides bounds the exclusions and resets that are kept; the oldest go first.
 const maxOverrides = 64
 
 // override takes an operator's word.
@@ -17,6 +18,8 @@ func (t *target) override(o stream.Override) {
 		return
 	}
 	switch o.Kind {
+	case stream.Pin, stream.Pause, stream.Resume:
+		t.Manual = o
 	case stream.Reset:
 		t.policy, t.Sleep.Gaps, t.Upstream = newDecider(t.Spec), [gapBins]float64{}, upstream{}
 	case stream.Exclude:
@@ -35,4 +38,26 @@ func (t *target) excluded(end time.Time) bool {
 	return t.duringEvent(end) || slices.ContainsFunc(t.Overrides, func(o stream.Override) bool {
 		return o.Kind == stream.Exclude && end.After(o.From) && end.Add(-t.Spec.Interval).Before(o.Until)
 	})
+}
+
+// manualLimits adds the pin or the pause, while it lasts.
+func (t *target) manualLimits(now time.Time, l *limits) {
+	o := t.Manual
+	if !now.Before(o.Until) {
+		return
+	}
+	why := " until " + o.Until.Format("Mon 15:04:05 MST")
+	if o.Reason != "" {
+		why += fmt.Sprintf(" (%q)", o.Reason)
+	}
+	switch o.Kind {
+	case stream.Pin:
+		l.pin = bound{o.Replicas, fmt.Sprintf("pinned at %d%s", o.Replicas, why)}
+	case stream.Pause:
+		l.paused = "paused" + why
+	default:
+		return
+	}
+	l.changesAt(o.Until)
+	l.inForce = append(l.inForce, stream.InForce{Kind: string(o.Kind), Name: o.Reason, Since: o.Time, Until: o.Until})
 }

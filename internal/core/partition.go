@@ -66,7 +66,7 @@ func (p *Partition) Apply(offset int64, e stream.Event) Output {
 		p.specify(offset, e.Owner, *e.Spec, &out)
 	default:
 		if t := p.target(e.Owner); t != nil && !t.Removed {
-			t.take(e)
+			t.take(e, p.at(offset), &out)
 		}
 	}
 	return out

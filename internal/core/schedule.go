@@ -10,12 +10,6 @@ import (
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
-// A floor is a count that something other than the policy asks for, and why.
-type floor struct {
-	replicas int
-	why      string
-}
-
 // A begunEvent is a known event that is being prepared for or is under way, with how things stood just before.
 type begunEvent struct {
 	Name       string
@@ -40,18 +34,17 @@ func (t *target) opening(w stream.Window, now time.Time, lead time.Duration) (st
 	return start.In(zone), end.In(zone), open
 }
 
-func (t *target) scheduledFloors(now time.Time) (floors []floor) {
+func (t *target) scheduledFloors(now time.Time, l *limits) {
 	for _, s := range t.Spec.Schedules {
 		if start, end, open := t.opening(s.Window, now, t.lead()); open {
-			floors = append(floors, floor{s.Min, fmt.Sprintf("the schedule %q keeps at least %d %s", s.Name, s.Min, between(start, end))})
+			l.atLeast(s.Min, fmt.Sprintf("the schedule %q keeps at least %d %s", s.Name, s.Min, between(start, end)))
 		}
 	}
-	return floors
 }
 
 // eventFloors multiplies what was needed just before each event. An event that
 // is first seen under way gets no floor, since the need then has it in already.
-func (t *target) eventFloors(now time.Time) (floors []floor) {
+func (t *target) eventFloors(now time.Time, l *limits) {
 	var begun []begunEvent
 	for _, e := range t.Spec.Events {
 		start, end, open := t.opening(e.Window, now, t.lead())
@@ -67,10 +60,9 @@ func (t *target) eventFloors(now time.Time) (floors []floor) {
 		b.End, b.Factor = end.UTC(), e.Factor
 		begun = append(begun, b)
 		n := int(math.Ceil(e.Factor * float64(b.Replicas)))
-		floors = append(floors, floor{n, fmt.Sprintf("the event %q is to bring %g× the load %s, and %d were needed before it", e.Name, e.Factor, between(start, end), b.Replicas)})
+		l.atLeast(n, fmt.Sprintf("the event %q is to bring %g× the load %s, and %d were needed before it", e.Name, e.Factor, between(start, end), b.Replicas))
 	}
 	t.Events = begun
-	return floors
 }
 
 // duringEvent says whether the interval that ends at end is part of a known event.

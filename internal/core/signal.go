@@ -144,10 +144,10 @@ func (in *inputs) closeSeries(w *window, spec stream.TargetSpec) (load tally) {
 	for i := range in.Signals {
 		set, signal := &in.Signals[i], spec.Signals[i]
 		t := set.tally(w.Time, signal, spec)
-		w.fresh = w.fresh || t.fresh
+		w.Fresh = w.Fresh || t.fresh
 		if set.Overflow {
 			set.Overflow, w.Partial = false, true
-			w.warnings = append(w.warnings, stream.Warning{Code: "too-many-series",
+			w.Warnings = append(w.Warnings, stream.Warning{Code: "too-many-series",
 				Message: fmt.Sprintf("the %s signal selects more than %d series; narrow its labels", signal.Name, maxSeries)})
 		}
 		switch {

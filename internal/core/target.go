@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/headroom-project/headroom/pkg/policy"
@@ -32,16 +33,27 @@ type targetState struct {
 	Closed   time.Time
 	Inputs   inputs
 	Delivery delivery
-	// Wanted is the count in force, or in shadow mode the one recommended.
-	Wanted policy.Reading
-	// Last is the policy's latest word, which stands between its steps.
+	// Seen is that interval, and Last the policy's latest word, which stands between its steps.
+	Seen   window
 	Last   policy.Decision
 	Totals stream.Totals
 
+	// Wanted is the count in force, or in shadow mode the one recommended. It
+	// is Forced when a limit made it, and Frequency is the clock that one asks for.
+	Wanted         policy.Reading
+	Forced, Paused bool
+	Frequency      int
+	InForce        []stream.InForce
+	LimitsChange   time.Time
+
 	Sleep     sleep
 	Upstream  upstream
+	Peak      peak
 	Events    []begunEvent
+	Alerts    []alert
 	Overrides []stream.Override
+	// Manual is the latest pin, pause or resume.
+	Manual stream.Override
 }
 
 func newTarget(state targetState) *target {
@@ -51,7 +63,7 @@ func newTarget(state targetState) *target {
 func (t *target) reconfigure(revision int64, spec stream.TargetSpec) {
 	if t.Removed || spec.Mode != t.Spec.Mode {
 		// A recommendation was never the real count, so control starts from what is observed.
-		t.Wanted, t.Delivery, t.Last = policy.Reading{}, delivery{}, noWord
+		t.Wanted, t.Forced, t.Delivery, t.Last = policy.Reading{}, false, delivery{}, noWord
 	}
 	if spec.Agent != t.Spec.Agent {
 		t.Delivery.takeOver()
@@ -77,7 +89,7 @@ func (t *target) restartClock() {
 	t.Delivery.takeOver()
 }
 
-func (t *target) take(e stream.Event) {
+func (t *target) take(e stream.Event, now moment, out *Output) {
 	switch {
 	case e.Observation != nil:
 		t.Inputs.addObservation(*e.Observation, &t.Totals)
@@ -86,6 +98,10 @@ func (t *target) take(e stream.Event) {
 		t.Delivery.hear(*e.Report, &t.Totals)
 	case e.Override != nil:
 		t.override(*e.Override)
+		t.react(now, out)
+	case e.Alert != nil:
+		t.hearAlert(*e.Alert)
+		t.react(now, out)
 	case e.Message != nil:
 		t.Upstream.hear(*e.Message)
 	default:
@@ -105,9 +121,13 @@ func (t *target) tick(now moment, out *Output) {
 		d.Undecided, d.Reason = !t.Wanted.Known, noWord.Reason
 		d.Replicas = max(d.Replicas, t.Spec.Replicas.Min)
 		out.Decisions = append(out.Decisions, d)
+		t.LimitsChange = now.time // an alert or a pin may have come before the first tick
+		return
 	}
 	if !latest.After(t.Closed) {
-		if t.Delivery.Resend {
+		if !t.LimitsChange.IsZero() && !now.time.Before(t.LimitsChange) {
+			t.react(now, out)
+		} else if t.Delivery.Resend {
 			t.send(t.decision(now), now, out)
 		}
 		return
@@ -119,19 +139,36 @@ func (t *target) tick(now moment, out *Output) {
 		seen = t.Inputs.close(end, t.Spec, &t.Totals)
 		seen.Excluded = t.excluded(end)
 		t.Upstream.inform(&seen, t.Spec)
-		if seen.decided = seen.fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval); seen.decided {
+		if seen.Decided = seen.Fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval); seen.Decided {
 			t.consult(seen)
 		}
 	}
-	t.Closed = latest
+	t.Closed, t.Seen = latest, seen
+	t.lookAhead(now.time)
+	d := t.conclude(now)
+	t.announce(d, t.Delivery.due(d, seen, now.time, t.Spec), now, out)
+	t.tellFollowers(seen, now.time, out)
+}
 
-	d := t.conclude(seen, now)
-	if t.Delivery.due(d, seen, now.time, t.Spec) {
+// react decides between intervals, if the limits have changed.
+func (t *target) react(now moment, out *Output) {
+	if t.Closed.IsZero() {
+		return
+	}
+	before := t.InForce
+	d := t.conclude(now)
+	sameLimit := func(a, b stream.InForce) bool { return a.Kind == b.Kind && a.Since.Equal(b.Since) }
+	if d.Action != stream.Hold || !slices.EqualFunc(before, d.InForce, sameLimit) {
+		t.announce(d, d.Action != stream.Hold, now, out)
+	}
+}
+
+func (t *target) announce(d stream.Decision, command bool, now moment, out *Output) {
+	if command {
 		t.send(d, now, out)
 	}
 	d.Totals = t.Totals
 	out.Decisions = append(out.Decisions, d)
-	t.tellFollowers(seen, now.time, out)
 }
 
 // consult has the policy's word on an interval. It leaves Wanted alone, since
@@ -143,14 +180,18 @@ func (t *target) consult(seen window) {
 	if none := obs.Ready.Known && obs.Ready.Value+obs.Starting.Value == 0; t.Spec.Replicas.Min == 0 && obs.Wanted.Value == 0 && (obs.Wanted.Known || none) {
 		obs.Wanted, obs.Ready = policy.Known(1), policy.Reading{}
 	}
-	t.Last = t.policy.Step(obs)
+	before := t.Last
+	if t.Last = t.policy.Step(obs); t.Last.Held && t.Forced && !t.Paused && !before.Undecided {
+		// A policy in doubt keeps the count in force. That one was a limit's, and is to end with it.
+		t.Last.Replicas = before.Replicas
+	}
 	t.Totals.Rejected += int64(t.Last.Rejected)
 	t.Sleep.observe(seen, t.Spec.Interval)
 	t.rest(seen, &t.Last)
 }
 
 func (t *target) send(d stream.Decision, now moment, out *Output) {
-	if t.Spec.Mode != stream.Active || t.Spec.Agent == "" || !t.Wanted.Known {
+	if t.Spec.Mode != stream.Active || t.Spec.Agent == "" || !t.Wanted.Known || t.Paused {
 		t.Delivery.Resend = false
 		return
 	}

@@ -33,7 +33,7 @@ func (u *upstream) inform(w *window, spec stream.TargetSpec) {
 	}
 	if u.Latest.From != stream.TargetOwner(follows.Target) || w.Time.Sub(u.Latest.Time) > silentGaps*max(follows.Interval, spec.Interval) {
 		if !u.Latest.Time.IsZero() {
-			w.warnings = append(w.warnings, stream.Warning{Code: "upstream-silent",
+			w.Warnings = append(w.Warnings, stream.Warning{Code: "upstream-silent",
 				Message: fmt.Sprintf("%q has sent no forecast lately, so this target goes by its own signals", follows.Target)})
 		}
 		return
@@ -52,7 +52,7 @@ func (u *upstream) inform(w *window, spec stream.TargetSpec) {
 		ratio = 1 // with no load of its own, any unit will do: capacity is learned in it
 	}
 	if !w.Load.Known && u.Theirs == 0 {
-		w.Load, w.fresh = policy.Known(ratio*theirs), true
+		w.Load, w.Fresh = policy.Known(ratio*theirs), true
 	}
 	w.Expected = policy.Known(ratio * float64(u.Latest.Ahead))
 }

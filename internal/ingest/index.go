@@ -16,6 +16,7 @@ type index struct {
 	names    []string                     // of the targets, sorted
 	specs    map[string]stream.TargetSpec // by name
 	byMetric map[string]*rules
+	alerts   []alertRoute
 }
 
 // rules are those that read one metric. Thousands of targets may read the same
@@ -51,7 +52,7 @@ type rule struct {
 }
 
 func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index {
-	x := &index{specs: map[string]stream.TargetSpec{}, byMetric: map[string]*rules{}}
+	x := &index{specs: map[string]stream.TargetSpec{}, byMetric: map[string]*rules{}, alerts: alertRoutes(specs)}
 	owners := slices.Sorted(maps.Keys(specs))
 	shared := map[stream.Matcher]int{}
 	for _, spec := range specs {

@@ -30,6 +30,8 @@ type Options struct {
 	// Name tells this process from its peers, in leases.
 	Name   string
 	Config *config.Live
+	// ResultsOnly drops the counts from the actuators' reports. On an external clock they come with the ticks.
+	ResultsOnly bool
 
 	Events  *kafkalog.Topic
 	Bus     *natsbus.Bus
@@ -41,9 +43,8 @@ type Options struct {
 type Ingest struct {
 	Options
 	// index is nil until the specs have been read.
-	index atomic.Pointer[index]
-	// watcher may be nil.
-	watcher watcher
+	index   atomic.Pointer[index]
+	watcher *lookout
 
 	accepted, refused, scrapes *prometheus.CounterVec
 }
@@ -55,6 +56,7 @@ func New(opts Options) *Ingest {
 	}
 	return &Ingest{
 		Options:  opts,
+		watcher:  newLookout(),
 		accepted: counter("accepted_total", "Observations, samples and reports written to the log.", "source"),
 		refused:  counter("refused_total", "Records that were not valid.", "source"),
 		scrapes:  counter("scrapes_total", "Requests to scraped endpoints, by outcome: ok or failed.", "scrape", "outcome"),
@@ -64,12 +66,14 @@ func New(opts Options) *Ingest {
 // Routes adds the role's handlers.
 func (in *Ingest) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("POST /v1/observations", in.postObservations)
+	mux.HandleFunc("POST /v1/alerts", in.postAlerts)
 }
 
 // Run works until ctx ends.
 func (in *Ingest) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { retry.Forever(ctx, in.Log, "follow the specs", in.followSpecs) })
+	running.Go(func() { in.reportSightings(ctx, in.watcher) })
 	running.Go(func() { retry.Forever(ctx, in.Log, "bridge the actuators' reports", in.bridgeReports) })
 	running.Go(func() {
 		config.Follow(ctx, in.Config, func(c *config.Config) config.Sources { return c.Sources }, in.runSources)
@@ -120,6 +124,9 @@ func (in *Ingest) bridgeReports(ctx context.Context) error {
 				in.Log.Error("dropped a message that is no report", "error", err)
 				in.refused.WithLabelValues("reports").Inc()
 				continue
+			}
+			if in.ResultsOnly {
+				e.Report = &stream.Report{Time: e.Report.Time, Result: e.Report.Result}
 			}
 			events = append(events, stream.Event{Owner: e.Owner, Report: e.Report}) // an actuator may write nothing else
 		}

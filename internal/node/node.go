@@ -17,14 +17,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headroom-project/headroom/internal/actuator"
-	"github.com/headroom-project/headroom/internal/actuator/process"
-	"github.com/headroom-project/headroom/internal/actuator/webhook"
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/controller"
 	"github.com/headroom-project/headroom/internal/ingest"
 	"github.com/headroom-project/headroom/internal/operate"
+	"github.com/headroom-project/headroom/internal/record"
 	"github.com/headroom-project/headroom/internal/view"
-	"github.com/headroom-project/headroom/pkg/stream"
 )
 
 // Roles says what a process does.
@@ -45,12 +43,16 @@ func (r Roles) Needs(agent string) config.Needs {
 type Options struct {
 	Roles  Roles
 	Config *config.Config
+	// ConfigPath is where Config was read. With none, it is never reloaded.
+	ConfigPath string
 	// Data is the folder of the embedded brokers and of the actuator's state.
 	Data     string
 	Listener net.Listener
 	// Agent is the name under which the actuator role takes commands.
 	Agent string
-	Log   *slog.Logger
+	// ExternalClock has the controller take its ticks from `headroom replay --to`.
+	ExternalClock bool
+	Log           *slog.Logger
 }
 
 type role interface {
@@ -92,6 +94,9 @@ func Run(ctx context.Context, opts Options) error {
 	if opts.Roles.Actuator {
 		n.addActuator()
 	}
+	if opts.ConfigPath != "" {
+		n.addReloader()
+	}
 
 	running, serving := errgroup.WithContext(ctx)
 	working, stopRoles := context.WithCancel(context.WithoutCancel(ctx))
@@ -109,9 +114,10 @@ func (n *node) addIngest() {
 	in := ingest.New(ingest.Options{
 		Name: n.name, Config: n.live, Events: n.events, Bus: n.bus, Log: n.Log.With("role", "ingest"), Metrics: n.metrics,
 	})
+	in.ResultsOnly = n.ExternalClock
 	in.Routes(n.mux)
 	if n.Roles.Controller {
-		n.roles = append(n.roles, ownIngest{in, n.Config})
+		n.roles = append(n.roles, ownIngest{in, n.live})
 	} else {
 		n.roles = append(n.roles, in)
 	}
@@ -120,11 +126,11 @@ func (n *node) addIngest() {
 // An ownIngest shares its config with a controller, so it can tell when its specs are still on their way.
 type ownIngest struct {
 	*ingest.Ingest
-	config *config.Config
+	config *config.Live
 }
 
 func (in ownIngest) Ready(ctx context.Context) error {
-	for _, t := range in.config.Targets {
+	for _, t := range in.config.Get().Targets {
 		if !in.Knows(t.Name) {
 			return fmt.Errorf("the target %q has not been registered yet", t.Name)
 		}
@@ -134,37 +140,23 @@ func (in ownIngest) Ready(ctx context.Context) error {
 
 func (n *node) addController() {
 	log := n.Log.With("role", "controller")
-	specs := map[stream.Owner]stream.TargetSpec{}
-	for _, t := range n.Config.Targets {
-		specs[stream.TargetOwner(t.Name)] = t.Spec
-	}
 	decisions := view.New(n.decisions, log)
+	decisions.ExternalClock = n.ExternalClock
 	decisions.Routes(n.mux)
 	n.metrics.MustRegister(decisions)
 	control := controller.New(controller.Options{
-		Name: n.name, Group: n.Config.Kafka.Group, Targets: specs,
+		Name: n.name, Group: n.Config.Kafka.Group, Config: n.live, ExternalClock: n.ExternalClock,
 		Events: n.events, Decisions: n.decisions, Bus: n.bus, Log: log, Metrics: n.metrics,
 	})
 	operate.API{Targets: control.Registered, Events: n.events}.Routes(n.mux)
+	record.Routes(n.mux, control)
+	control.ClockRoutes(n.mux)
 	n.roles = append(n.roles, decisions, control)
 }
 
 func (n *node) addActuator() {
 	log := n.Log.With("role", "actuator")
-	var targets []actuator.Target
-	for _, t := range n.Config.Targets {
-		target := actuator.Target{Name: t.Name, Bounds: t.Spec.Replicas}
-		switch a := t.Actuator; {
-		case a.Process != nil: // in shadow mode too: nothing else would run its replicas
-			target.Driver = process.New(t.Name, *a.Process, log)
-		case a.Webhook != nil && t.Spec.Mode == stream.Active:
-			target.Driver = webhook.New(t.Name, *a.Webhook, log)
-		default:
-			continue
-		}
-		targets = append(targets, target)
-	}
 	n.roles = append(n.roles, actuator.New(actuator.Options{
-		Name: n.Agent, Targets: targets, Dir: filepath.Join(n.Data, "actuator"), Bus: n.bus, Log: log, Metrics: n.metrics,
+		Name: n.Agent, Config: n.live, NewDriver: drivers(log), Dir: filepath.Join(n.Data, "actuator"), Bus: n.bus, Log: log, Metrics: n.metrics,
 	}))
 }

@@ -19,6 +19,7 @@ import (
 
 const (
 	maxBodyBytes  = 4 << 10
+	longestHold   = 30 * 24 * time.Hour
 	appendTimeout = 5 * time.Second
 )
 
@@ -68,15 +69,22 @@ func (a API) post(w http.ResponseWriter, r *http.Request) {
 	httpapi.Reply(w, http.StatusOK, o)
 }
 
-func check(o stream.Override, _ stream.TargetSpec) error {
+func check(o stream.Override, spec stream.TargetSpec) error {
 	switch o.Kind {
+	case stream.Pin, stream.Pause:
+		if r := spec.Replicas; o.Kind == stream.Pin && (o.Replicas < r.Min || o.Replicas > r.Max) {
+			return fmt.Errorf("%d replicas is outside the target's bounds of %d to %d; change them in the config first", o.Replicas, r.Min, r.Max)
+		}
+		if !o.Until.After(o.Time) || o.Until.Sub(o.Time) > longestHold {
+			return fmt.Errorf("a %s needs an until within the next 30 days, so that it cannot be forgotten", o.Kind)
+		}
 	case stream.Exclude:
 		if o.From.IsZero() || !o.Until.After(o.From) {
 			return errors.New("an exclusion needs a from, and an until that is after it")
 		}
-	case stream.Reset:
+	case stream.Reset, stream.Resume:
 	default:
-		return fmt.Errorf("the kind must be exclude or reset, not %.40q", o.Kind)
+		return fmt.Errorf("the kind must be pin, pause, resume, exclude or reset, not %.40q", o.Kind)
 	}
 	return nil
 }

@@ -19,6 +19,8 @@ type Result struct {
 	Series []Series
 	// Warnings are the server's warnings and hints. With one, the data may be incomplete.
 	Warnings []string
+	// Incomplete says that one of them is no mere hint.
+	Incomplete bool
 }
 
 // A Series is the points of one set of labels, oldest first. A step with no sample has no point.
@@ -72,6 +74,7 @@ func (p *Point) UnmarshalJSON(data []byte) error {
 type reply struct {
 	Status, Error   string
 	Warnings, Infos []string
+	IsPartial       bool // VictoriaMetrics's word for a warning
 	Data            struct {
 		ResultType string
 		Result     json.RawMessage
@@ -91,8 +94,13 @@ func Decode(body []byte) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if r.IsPartial {
+		r.Warnings = append(r.Warnings, "some storage nodes did not answer")
+	}
+	// Prometheus 2 and Thanos send their hints among the warnings.
+	incomplete := slices.ContainsFunc(r.Warnings, func(w string) bool { return !strings.HasPrefix(w, "PromQL info:") })
 	var result Result
-	result.join(Result{series, append(r.Warnings, r.Infos...)})
+	result.join(Result{series, append(r.Warnings, r.Infos...), incomplete})
 	return result, nil
 }
 
@@ -141,6 +149,7 @@ func (r *Result) join(later Result) {
 	for _, key := range slices.Sorted(maps.Keys(byLabels)) {
 		r.Series = append(r.Series, byLabels[key])
 	}
+	r.Incomplete = r.Incomplete || later.Incomplete
 	r.Warnings = append(r.Warnings, later.Warnings...)
 	slices.Sort(r.Warnings)
 	r.Warnings = slices.Compact(r.Warnings)

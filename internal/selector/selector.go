@@ -12,7 +12,7 @@ import (
 )
 
 // A Label is one name and value of a series.
-type Label struct{ Name, Value string }
+type Label = stream.Label
 
 var (
 	metricName = regexp.MustCompile(`^[\pL_:][\pL\pN_:./-]*$`)

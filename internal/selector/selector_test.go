@@ -3,7 +3,7 @@ package selector
 import "testing"
 
 func TestSelectors(t *testing.T) {
-	labels := []Label{{"app", "web"}, {"code", "503"}, {"path", `/a,"b"}`}}
+	labels := []Label{{Name: "app", Value: "web"}, {Name: "code", Value: "503"}, {Name: "path", Value: `/a,"b"}`}}
 	for text, want := range map[string]bool{
 		`m`: true, `m{}`: true, `m { app = "web" , }`: true, `m{app='web'}`: true, `m{app!="web"}`: false,
 		`m{code=~"5\\d\\d"}`: true, `m{code=~"5"}`: false, `m{code!~"2..|3.."}`: true,

@@ -36,6 +36,12 @@ var (
 			}
 			return new(stream.Value(d.Replicas))
 		}),
+		gauge("recommended_replicas", "Replicas that the load alone asks for, before floors and overrides.", func(d stream.Decision) *stream.Value {
+			if d.Undecided {
+				return nil
+			}
+			return new(stream.Value(d.Recommended))
+		}),
 		gauge("ready_replicas", "Replicas that serve.", func(d stream.Decision) *stream.Value { return d.Observed.Ready }),
 		gauge("load", "Arrivals a second in the last interval.", func(d stream.Decision) *stream.Value { return d.Observed.Load }),
 		gauge("forecast_load", "Median forecast of the load, one start-up time ahead.", func(d stream.Decision) *stream.Value {

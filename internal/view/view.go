@@ -36,6 +36,9 @@ type Status struct {
 
 // A View is safe for concurrent use.
 type View struct {
+	// ExternalClock says that decisions are not in the wall clock's time. It is set before use.
+	ExternalClock bool
+
 	decisions *kafkalog.Topic
 	log       *slog.Logger
 	current   atomic.Bool
@@ -122,7 +125,7 @@ func (v *View) Target(name string) (Status, bool) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	status, ok := v.targets[name]
-	status.Decision = markStale(status.Decision)
+	status.Decision = v.markStale(status.Decision)
 	return status, ok
 }
 
@@ -132,14 +135,14 @@ func (v *View) Latest() []stream.Decision {
 	defer v.mu.RUnlock()
 	latest := make([]stream.Decision, 0, len(v.targets))
 	for _, name := range slices.Sorted(maps.Keys(v.targets)) {
-		latest = append(latest, markStale(v.targets[name].Decision))
+		latest = append(latest, v.markStale(v.targets[name].Decision))
 	}
 	return latest
 }
 
 // markStale warns when decisions have stopped, which no decision can say itself.
-func markStale(d stream.Decision) stream.Decision {
-	if !d.Next.IsZero() && time.Since(d.Next) > overdueAfter {
+func (v *View) markStale(d stream.Decision) stream.Decision {
+	if !v.ExternalClock && !d.Next.IsZero() && time.Since(d.Next) > overdueAfter {
 		d.Warnings = append([]stream.Warning{{Code: "stale", Message: "nothing has been decided for " +
 			time.Since(d.Time).Round(time.Second).String() + ", so the count stays as it is; check the controllers and Kafka"}}, d.Warnings...)
 	}

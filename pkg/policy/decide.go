@@ -46,7 +46,7 @@ func (m *MPC) decide(s *step) Decision {
 
 // hold decides without a plan: the load or the capacity is not known.
 func (m *MPC) hold(s *step) Decision {
-	d := Decision{Replicas: s.current, Undecided: s.current == 0}
+	d := Decision{Replicas: s.current, Undecided: s.current == 0, Held: true}
 	var warning Warning
 	switch {
 	case d.Undecided:
@@ -97,7 +97,7 @@ func (m *MPC) restrain(s *step, d *Decision) string {
 	default:
 		return ""
 	}
-	d.Replicas = s.current
+	d.Replicas, d.Held = s.current, true
 	return "not scaling in, because " + why
 }
 

@@ -8,6 +8,8 @@ type Decision struct {
 	Replicas int
 	// Undecided says that neither the present count nor the needed one is known.
 	Undecided bool
+	// Held says that Replicas is the count in force, kept in doubt rather than needed.
+	Held bool
 	// Reason gives the grounds in words, without the counts before and after.
 	Reason string
 	// Outlook is missing its Horizon when there is no forecast of the load.

@@ -94,7 +94,7 @@ func (w *Worker) Step(obs Observation) Decision {
 	if doubt.Code != "" {
 		d.Reason, d.Warnings = doubt.Message, []Warning{doubt}
 	}
-	d.Undecided = !counted
+	d.Undecided, d.Held = !counted, d.Held || !s.Backlog.Known || w.capacity() == 0
 	if limit := w.cfg.limit(s.current, &d); limit != "" {
 		d.Reason += "; " + limit
 	}
@@ -203,7 +203,7 @@ func (w *Worker) plan(s *step, d *Decision) {
 	}
 	d.Replicas = int(w.calm(s, needed))
 	if why := w.restraint(s, needed); why != "" && d.Replicas <= s.current && int(needed) < s.current {
-		d.Replicas = max(d.Replicas, int(w.useful(float64(s.current))))
+		d.Replicas, d.Held = max(d.Replicas, int(w.useful(float64(s.current)))), true
 		d.Reason += "; not scaling in, because " + why
 	} else if d.Replicas > int(max(needed, 1)) {
 		d.Reason += "; the surplus is too recent to be worth a rebalance"

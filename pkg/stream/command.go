@@ -12,11 +12,13 @@ import (
 // An Action says which way a decision or a command goes.
 type Action string
 
-// The actions on a target's replicas. No command is a Hold.
+// The actions on a target. No command is a Hold.
 const (
 	Hold     Action = "hold"
 	ScaleOut Action = "scale-out"
 	ScaleIn  Action = "scale-in"
+	// FrequencyChange leaves the count as it is.
+	FrequencyChange Action = "frequency-change"
 )
 
 // A Fence orders the commands for one owner. An actuator applies none that
@@ -43,7 +45,9 @@ type Command struct {
 	// Agent names the actuator process that is to apply the command.
 	Agent    string `json:"agent"`
 	Replicas int    `json:"replicas"`
-	Reason   string `json:"reason"`
+	// Frequency is the clock in MHz; 0 leaves it to the device.
+	Frequency int    `json:"frequency,omitempty"`
+	Reason    string `json:"reason"`
 	Fence
 	// Expires is the time after which the command must not be applied.
 	Expires time.Time `json:"expires"`

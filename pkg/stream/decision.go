@@ -1,6 +1,10 @@
 package stream
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+)
 
 // A Decision is what an owner made of one interval, and why.
 type Decision struct {
@@ -17,6 +21,10 @@ type Decision struct {
 	Replicas int `json:"replicas"`
 	// Recommended is what the load alone asks for, before floors and overrides.
 	Recommended int `json:"recommended"`
+	// Frequency is the clock wanted, in MHz; 0 leaves it to the device.
+	Frequency int `json:"frequency,omitempty"`
+	// InForce lists the alerts, and the pin or pause, that apply.
+	InForce []InForce `json:"in_force,omitempty"`
 	// Undecided says that the present count is not known and that the needed one
 	// cannot be worked out. Replicas is then the minimum, and is not acted on.
 	Undecided bool `json:"undecided,omitempty"`
@@ -34,6 +42,24 @@ type Decision struct {
 	Model      Model     `json:"model,omitzero"`
 	Totals     Totals    `json:"totals,omitzero"`
 	Warnings   []Warning `json:"warnings,omitempty"`
+}
+
+// Offset returns the offset of the event that caused the decision, which its ID ends in.
+func (d *Decision) Offset() (offset int64, ok bool) {
+	offset, err := strconv.ParseInt(d.ID[strings.LastIndexByte(d.ID, '@')+1:], 10, 64)
+	return offset, err == nil && offset >= 0
+}
+
+// Event returns the decision as the decisions topic holds it.
+func (d *Decision) Event() Event { return Event{Owner: TargetOwner(d.Target), Decision: d} }
+
+// InForce is an alert, a pin or a pause that applies to a target.
+type InForce struct {
+	// Kind is "alert", "pin" or "pause". Name is an alert's name, or an operator's reason.
+	Kind  string    `json:"kind"`
+	Name  string    `json:"name,omitempty"`
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
 }
 
 // A Forecast is the load expected one start-up time ahead, at its 10, 50 and 90% quantiles.

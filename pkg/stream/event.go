@@ -5,9 +5,12 @@ package stream
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // Version is the version of the event format that this package writes. New
@@ -40,6 +43,7 @@ type Event struct {
 	Observation *Observation `json:"observation,omitempty"`
 	Samples     []Sample     `json:"samples,omitempty"`
 	Report      *Report      `json:"report,omitempty"`
+	Alert       *Alert       `json:"alert,omitempty"`
 	Override    *Override    `json:"override,omitempty"`
 	Message     *Message     `json:"message,omitempty"`
 	Decision    *Decision    `json:"decision,omitempty"`
@@ -74,9 +78,21 @@ func EncodeEvent(e Event) ([]byte, error) {
 }
 
 // DecodeEvent reads what EncodeEvent wrote, in this or an earlier version.
-func DecodeEvent(data []byte) (Event, error) {
+func DecodeEvent(data []byte) (Event, error) { return decodeEvent(data, 0) }
+
+// DecodeKnownEvent is DecodeEvent that fails on a field or a kind of event that this build does not know.
+func DecodeKnownEvent(data []byte) (Event, error) {
+	return decodeEvent(data, fastjson.DisallowUnknownFields)
+}
+
+// decodeEvent is on every event's path, where encoding/json takes several times as long.
+func decodeEvent(data []byte, flags fastjson.ParseFlags) (Event, error) {
 	var v versioned
-	if err := json.Unmarshal(data, &v); err != nil {
+	rest, err := fastjson.Parse(data, &v, flags)
+	if err == nil && len(rest) > 0 {
+		err = errors.New("more follows its end")
+	}
+	if err != nil {
 		return Event{}, fmt.Errorf("not a Headroom event: %w", err)
 	}
 	if v.Version < 1 || v.Version > Version {

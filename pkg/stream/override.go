@@ -7,6 +7,10 @@ type OverrideKind string
 
 // The kinds of override.
 const (
+	// Pin holds the count at Replicas, and Pause stops all commands, both until Until or a Resume.
+	Pin    OverrideKind = "pin"
+	Pause  OverrideKind = "pause"
+	Resume OverrideKind = "resume"
 	// Exclude keeps the range From to Until out of what is learned.
 	Exclude OverrideKind = "exclude"
 	// Reset forgets all that has been learned.
@@ -17,10 +21,11 @@ const (
 type Override struct {
 	Kind OverrideKind `json:"kind"`
 	// Time is when it was given. One that is in the log twice has the same Time.
-	Time   time.Time `json:"time"`
-	From   time.Time `json:"from,omitzero"`
-	Until  time.Time `json:"until,omitzero"`
-	Reason string    `json:"reason,omitempty"`
+	Time     time.Time `json:"time"`
+	From     time.Time `json:"from,omitzero"`
+	Until    time.Time `json:"until,omitzero"`
+	Replicas int       `json:"replicas,omitempty"`
+	Reason   string    `json:"reason,omitempty"`
 }
 
 // A Message is what one owner tells another. It is logged in the recipient's

@@ -49,6 +49,8 @@ type TargetSpec struct {
 	Partitions int          `json:"partitions,omitempty"`
 	Schedules  []Schedule   `json:"schedules,omitempty"`
 	Events     []KnownEvent `json:"events,omitempty"`
+	Alerts     []AlertRule  `json:"alerts,omitempty"`
+	Levels     []Level      `json:"levels,omitempty"`
 	// Follows is the tier whose forecast this target scales on, and Followers those that scale on its own.
 	Follows   Follows    `json:"follows,omitzero"`
 	Followers []Follower `json:"followers,omitempty"`

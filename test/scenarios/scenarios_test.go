@@ -79,7 +79,9 @@ type phase struct {
 	// What happens to Headroom, as the phase begins.
 	Restart  bool      `yaml:"restart"`
 	Override *override `yaml:"override"`
+	Alerts   []notice  `yaml:"alerts"`
 
+	AtOnce *expectation `yaml:"at_once"`
 	Always *expectation `yaml:"always"`
 	AtEnd  *expectation `yaml:"at_end"`
 	// MostChanges and MostLate are over the whole phase.
@@ -90,10 +92,19 @@ type phase struct {
 }
 
 type override struct {
-	Kind stream.OverrideKind `yaml:"kind"`
+	Kind     stream.OverrideKind `yaml:"kind"`
+	Replicas int                 `yaml:"replicas"`
 	// From and Until are from now.
 	From  time.Duration `yaml:"from"`
 	Until time.Duration `yaml:"until"`
+}
+
+type notice struct {
+	Name string `yaml:"name"`
+	Pod  string `yaml:"pod"`
+	// Started is from the end of the history.
+	Started  time.Duration `yaml:"started"`
+	Resolved bool          `yaml:"resolved"`
 }
 
 // An expectation is about one decision. A range is [least, most].
@@ -102,14 +113,15 @@ type expectation struct {
 	Ready       []float64 `yaml:"ready"`
 	Recommended []float64 `yaml:"recommended"`
 	// Change is from the count at the end of the history.
-	Change   []float64 `yaml:"change"`
-	Load     []float64 `yaml:"load"`
-	Forecast []float64 `yaml:"forecast"`
-	Rejected []float64 `yaml:"rejected"`
-	Commands []float64 `yaml:"commands"`
-	Never    string    `yaml:"never"`
-	Warning  string    `yaml:"warning"`
-	Reason   string    `yaml:"reason"`
+	Change    []float64 `yaml:"change"`
+	Load      []float64 `yaml:"load"`
+	Forecast  []float64 `yaml:"forecast"`
+	Rejected  []float64 `yaml:"rejected"`
+	Frequency []float64 `yaml:"frequency"`
+	Commands  []float64 `yaml:"commands"`
+	Never     string    `yaml:"never"`
+	Warning   string    `yaml:"warning"`
+	Reason    string    `yaml:"reason"`
 }
 
 func TestScenarios(t *testing.T) {
@@ -131,7 +143,7 @@ func TestScenarios(t *testing.T) {
 						r.play("the history", p)
 					}
 				}
-				r.usual = r.last.Replicas
+				r.usual, r.began = r.last.Replicas, r.now
 				for i, p := range s.Phases {
 					r.play("phase "+strconv.Itoa(i+1), p)
 				}
@@ -147,7 +159,7 @@ type run struct {
 	spec          stream.TargetSpec
 	core          *core.Partition
 	epoch, offset int64
-	now           time.Time
+	now, began    time.Time
 
 	load, capacity float64
 	last           stream.Decision
@@ -176,6 +188,7 @@ func (r *run) append(e stream.Event) {
 	}
 	for _, cmd := range out.Commands {
 		r.resize(cmd.Replicas, r.now)
+		r.frequency = cmd.Frequency
 		r.append(stream.Event{Owner: owner, Report: &stream.Report{Time: r.now, Result: &stream.Result{Fence: cmd.Fence, Outcome: stream.Applied}}})
 	}
 }
@@ -195,8 +208,17 @@ func (r *run) begin(p *phase) {
 		r.append(stream.Event{Claim: &stream.Claim{Epoch: r.epoch}})
 	}
 	if o := p.Override; o != nil {
-		r.append(stream.Event{Owner: owner, Override: &stream.Override{Kind: o.Kind, Time: r.now, From: r.now.Add(o.From), Until: r.now.Add(o.Until)}})
+		r.append(stream.Event{Owner: owner, Override: &stream.Override{Kind: o.Kind, Time: r.now, Replicas: o.Replicas,
+			From: r.now.Add(o.From), Until: r.now.Add(o.Until)}})
 	}
+	for _, n := range p.Alerts {
+		alert := stream.Alert{Time: r.now, Fingerprint: n.Name + n.Pod, Labels: []stream.Label{{Name: "alertname", Value: n.Name}}, StartsAt: r.began.Add(n.Started)}
+		if n.Resolved {
+			alert.EndsAt = r.now
+		}
+		r.append(stream.Event{Owner: owner, Alert: &alert})
+	}
+	r.check("at once", p.AtOnce)
 }
 
 func (r *run) play(name string, p phase) {
@@ -277,6 +299,7 @@ func (r *run) check(when string, e *expectation) {
 	within("the ready count", value(float64(r.ready)), e.Ready)
 	within("the recommendation", value(float64(d.Recommended)), e.Recommended)
 	within("the change", value(float64(d.Replicas-r.usual)), e.Change)
+	within("the frequency", value(float64(r.frequency)), e.Frequency)
 	within("the load", d.Observed.Load, e.Load)
 	within("the forecast", &cmp.Or(d.Forecast, new(stream.Forecast)).Median, e.Forecast)
 	within("the rejected total", value(float64(d.Totals.Rejected)), e.Rejected)

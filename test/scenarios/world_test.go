@@ -16,11 +16,12 @@ const (
 
 // A world is the service, or the queue's consumers, that a scenario controls.
 type world struct {
-	rng      *rand.Rand
-	startup  time.Duration
-	ready    int
-	starting []time.Time // when each becomes ready
-	backlog  float64
+	rng       *rand.Rand
+	startup   time.Duration
+	ready     int
+	starting  []time.Time // when each becomes ready
+	backlog   float64
+	frequency int
 	// totals are the replicas' request counters, and lastSamples what each last reported.
 	totals      []float64
 	lastSamples [][]stream.Sample

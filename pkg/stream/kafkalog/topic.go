@@ -52,6 +52,9 @@ func Open(cfg Config) *Topic {
 // Name returns the topic's name.
 func (t *Topic) Name() string { return t.cfg.Topic }
 
+// Brokers returns the addresses that the topic was opened with.
+func (t *Topic) Brokers() []string { return t.cfg.Brokers }
+
 // Close waits for writes in flight and drops the connections.
 func (t *Topic) Close() error {
 	defer t.transport.CloseIdleConnections()

@@ -49,7 +49,8 @@ func (c Config) Permissions(agents []string) []Permissions {
 	}
 	state, checkpoints := "KV_"+c.StateBucket, "OBJ_"+c.CheckpointsBucket
 	all := []Permissions{
-		{"ingest", slices.Concat(pull(c.ReportsStream, reportsConsumer), read(state), []string{"$KV." + c.StateBucket + "." + leasePrefix + ">"})},
+		{"ingest", slices.Concat(pull(c.ReportsStream, reportsConsumer), read(state), []string{"$KV." + c.StateBucket + "." + leasePrefix + ">",
+			"$KV." + c.StateBucket + "." + sightingPrefix + ">"})},
 		{"controller", slices.Concat(c.commands().Subjects, read(state), read(checkpoints),
 			[]string{"$KV." + c.StateBucket + ".>", "$O." + c.CheckpointsBucket + ".>", api + "STREAM.PURGE." + checkpoints})},
 	}

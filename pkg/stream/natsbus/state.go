@@ -90,40 +90,47 @@ func (b *Bus) Specs(ctx context.Context) ([]stream.Event, error) {
 // those that change, until ctx ends or the watch breaks. It breaks on a
 // reconnection, since the server may have come back with other data.
 func (b *Bus) WatchSpecs(ctx context.Context, changed func([]stream.Event)) error {
+	return watch(ctx, b, specPrefix, func(data []byte) (stream.Event, bool) {
+		e, err := stream.DecodeEvent(data)
+		return e, err == nil && e.Spec != nil
+	}, changed)
+}
+
+func watch[T any](ctx context.Context, b *Bus, prefix string, decode func([]byte) (T, bool), changed func([]T)) error {
 	reconnects := b.conn.Stats().Reconnects
 	kv, err := b.state(ctx)
 	if err != nil {
 		return err
 	}
-	watch, err := kv.Watch(ctx, specPrefix+">", jetstream.IgnoreDeletes())
+	watcher, err := kv.Watch(ctx, prefix+">", jetstream.IgnoreDeletes())
 	if err != nil {
-		return fmt.Errorf("watch the specs: %w", err)
+		return fmt.Errorf("watch the NATS bucket: %w", err)
 	}
-	defer func() { _ = watch.Stop() }() // it has stopped already when ctx has ended
+	defer func() { _ = watcher.Stop() }() // it has stopped already when ctx has ended
 	check := time.NewTicker(time.Second)
 	defer check.Stop()
 
-	var specs []stream.Event
+	var values []T
 	for loaded := false; ; {
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("watch the specs: %w", ctx.Err())
+			return fmt.Errorf("watch the NATS bucket: %w", ctx.Err())
 		case <-check.C:
 			if b.conn.Stats().Reconnects != reconnects {
-				return errors.New("watch the specs: the connection to NATS was interrupted")
+				return errors.New("watch the NATS bucket: the connection to NATS was interrupted")
 			}
-		case entry, open := <-watch.Updates():
+		case entry, open := <-watcher.Updates():
 			if !open {
-				return errors.New("watch the specs: the watch was closed")
+				return errors.New("watch the NATS bucket: the watch was closed")
 			}
 			if entry == nil { // marks the end of what was stored before the watch
 				loaded = true
-			} else if e, err := stream.DecodeEvent(entry.Value()); err == nil && e.Spec != nil {
-				specs = append(specs, e)
+			} else if v, ok := decode(entry.Value()); ok {
+				values = append(values, v)
 			}
-			if loaded && len(watch.Updates()) == 0 {
-				changed(specs)
-				specs = nil
+			if loaded && len(watcher.Updates()) == 0 {
+				changed(values)
+				values = nil
 			}
 		}
 	}

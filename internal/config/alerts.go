@@ -1,0 +1,135 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/yamlfile"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// defaultExpiry outlasts the four hours after which Alertmanager repeats an alert that still fires.
+const defaultExpiry = 5 * time.Hour
+
+type alertRule struct {
+	Name string `yaml:"name"`
+	// Alert is an alert's name, perhaps with matchers; Match is labels that it must have.
+	Alert    string            `yaml:"alert"`
+	Match    map[string]string `yaml:"match"`
+	Floor    *amount           `yaml:"floor"`
+	Ceiling  *amount           `yaml:"ceiling"`
+	Freeze   bool              `yaml:"freeze"`
+	TopClock bool              `yaml:"top_clock"`
+	Escalate *struct {
+		Every time.Duration `yaml:"every"`
+		By    *amount       `yaml:"by"`
+		UpTo  int           `yaml:"up_to"`
+	} `yaml:"escalate"`
+	Expires *time.Duration `yaml:"expires"`
+}
+
+type frequency struct {
+	Levels []struct {
+		MHz int `yaml:"mhz"`
+	} `yaml:"levels"`
+}
+
+// An amount is written as 20, +5, 150% or +50%.
+type amount struct {
+	number            float64
+	percent, relative bool
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (a *amount) UnmarshalText(text []byte) error {
+	digits, percent := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
+	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	if err != nil || !(n >= -mostReplicas && n <= mostReplicas) || !percent && n != float64(int(n)) {
+		return errors.New("expected a count such as 20, or a change such as +5 or +50%")
+	}
+	*a = amount{number: n, percent: percent, relative: strings.ContainsAny(digits[:1], "+-")}
+	return nil
+}
+
+// step returns the amount as an addition.
+func (a *amount) step() stream.Amount {
+	if a.percent {
+		return stream.Amount{Share: a.number / 100}
+	}
+	return stream.Amount{Replicas: int(a.number)}
+}
+
+// level returns the amount as a count.
+func (a *amount) level() stream.Amount {
+	if a == nil {
+		return stream.Amount{}
+	}
+	level := a.step()
+	if a.relative {
+		level.Share++
+	}
+	return level
+}
+
+func (s *settings) resolveAlerts(spec *stream.TargetSpec, fill placeholders, node *yamlfile.Node, found *problems) {
+	for i, level := range s.Frequency.Levels {
+		found.require(level.MHz > 0, node, "frequency.levels."+strconv.Itoa(i), "a level needs its mhz")
+		spec.Levels = append(spec.Levels, stream.Level(level))
+	}
+	for i, r := range s.Alerts {
+		path := "alerts." + strconv.Itoa(i)
+		rule := r.resolve(spec, func(ok bool, key, format string, args ...any) {
+			found.require(ok, node, strings.TrimSuffix(path+"."+key, "."), format, args...)
+		})
+		fill.inMatchers(rule.Matchers)
+		// The name ties a rule to its firing alerts across a reload, so it must not depend on the rule's place.
+		for _, m := range rule.Matchers {
+			if r.Name == "" {
+				rule.Name = strings.TrimPrefix(rule.Name+","+m.Label+m.Op+m.Value, ",")
+			}
+		}
+		taken := slices.ContainsFunc(spec.Alerts, func(other stream.AlertRule) bool { return other.Name == rule.Name })
+		found.require(!taken, node, path, "an earlier rule has the same name or matches the same alerts; give this one a name of its own")
+		spec.Alerts = append(spec.Alerts, rule)
+	}
+}
+
+func (r *alertRule) resolve(spec *stream.TargetSpec, require func(ok bool, key, format string, args ...any)) stream.AlertRule {
+	rule := stream.AlertRule{Name: r.Name, Floor: r.Floor.level(), Ceiling: r.Ceiling.level(), Freeze: r.Freeze, TopClock: r.TopClock,
+		Expires: *cmp.Or(r.Expires, new(defaultExpiry))}
+	if name, _, braced := strings.Cut(r.Alert, "{"); braced {
+		// Alerts' names may hold spaces, which a metric's may not.
+		_, matchers, err := selector.Parse("alert" + r.Alert[len(name):])
+		require(err == nil, "alert", "%v", err)
+		r.Alert, rule.Matchers = strings.TrimSpace(name), matchers
+	}
+	if r.Alert != "" {
+		rule.Matchers = slices.Insert(rule.Matchers, 0, stream.Matcher{Label: "alertname", Op: "=", Value: r.Alert})
+	}
+	for _, label := range slices.Sorted(maps.Keys(r.Match)) {
+		rule.Matchers = append(rule.Matchers, stream.Matcher{Label: label, Op: "=", Value: r.Match[label]})
+	}
+	require(len(rule.Matchers) > 0, "", "a rule needs an alert's name, or labels to match")
+	require(r.Floor != nil || r.Ceiling != nil || r.Freeze || r.TopClock || r.Escalate != nil, "", "a rule needs a floor, a ceiling, freeze or top_clock")
+	require(!r.Freeze || r.Floor == nil && r.Ceiling == nil && r.Escalate == nil, "freeze", "cannot go with a floor or a ceiling")
+	require(!r.TopClock || len(spec.Levels) > 0, "top_clock", "needs the target's frequency.levels")
+	require(rule.Expires >= time.Second && rule.Expires <= longestWindow, "expires", "must be from 1s to 31d")
+
+	if f := r.Floor; f != nil {
+		require(f.number > 0, "floor", "must be above 0")
+		require(!f.percent || f.relative || f.number >= 100, "floor", "%g%% of the count is no floor; to add to the count, write +%[1]g%%", f.number)
+		require(f.percent || int(f.number) <= spec.Replicas.Max, "floor", "is above replicas.max, which is %d", spec.Replicas.Max)
+	}
+	require(r.Ceiling == nil || rule.Ceiling.Share > 0 || rule.Ceiling.Share == 0 && rule.Ceiling.Replicas > 0, "ceiling", "must be above 0")
+	if e := r.Escalate; e != nil {
+		require(e.Every >= time.Second && e.By != nil && e.By.number > 0 && e.UpTo >= 0, "escalate", "needs a time and a step, as in {every: 5m, by: 25%%}")
+		rule.Escalate = stream.Escalation{Every: e.Every, By: cmp.Or(e.By, new(amount)).step(), UpTo: e.UpTo}
+	}
+	return rule
+}

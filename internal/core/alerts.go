@@ -1,0 +1,142 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const (
+	// keepEnded is how long after its last notice an alert that has ended keeps late copies out.
+	keepEnded = 24 * time.Hour
+	// maxAlerts bounds the alerts that a target remembers.
+	maxAlerts = 512
+)
+
+// An alert is what a target knows of one alert under one of its rules.
+type alert struct {
+	Rule, Fingerprint, Name string
+	// StartsAt is the latest start that a notice gave. Once Ended, no notice that starts by then revives it.
+	StartsAt time.Time
+	Heard    time.Time
+	Ended    bool
+	// Since is when the rule came into force, and Base the count that was needed
+	// then. All of a rule's alerts share them, so that they do not stack.
+	Since time.Time
+	Base  int
+}
+
+func (t *target) hearAlert(notice stream.Alert) {
+	for _, rule := range t.Spec.Alerts {
+		if matchers, err := selector.Compile(rule.Matchers); err == nil && matchers.Matches(notice.Labels) {
+			t.noteAlert(rule.Name, notice)
+		}
+	}
+}
+
+func (t *target) noteAlert(rule string, notice stream.Alert) {
+	i := slices.IndexFunc(t.Alerts, func(a alert) bool { return a.Rule == rule && a.Fingerprint == notice.Fingerprint })
+	if i < 0 {
+		if len(t.Alerts) >= maxAlerts {
+			oldestEnded := slices.IndexFunc(t.Alerts, func(a alert) bool { return a.Ended })
+			t.Alerts = slices.Delete(t.Alerts, max(oldestEnded, 0), max(oldestEnded, 0)+1)
+		}
+		i, t.Alerts = len(t.Alerts), append(t.Alerts, alert{Rule: rule, Fingerprint: notice.Fingerprint, Ended: true})
+	}
+	a, starts := &t.Alerts[i], notice.StartsAt.UTC()
+	switch resolved := !notice.EndsAt.IsZero(); {
+	case resolved && notice.EndsAt.Before(a.StartsAt):
+		return // of an earlier firing
+	case resolved:
+		a.Ended = true
+	case a.Ended && starts.After(a.StartsAt):
+		a.Since, a.Base = notice.Time.UTC(), 0
+		if other, firing := t.firing(rule); firing {
+			a.Since, a.Base = other.Since, other.Base
+		}
+		a.Ended, a.Name = false, cmp.Or(selector.Value(notice.Labels, "alertname"), rule)
+	}
+	a.StartsAt, a.Heard = later(a.StartsAt, starts), later(a.Heard, notice.Time.UTC())
+}
+
+// firing returns the alert that keeps a rule in force longest.
+func (t *target) firing(rule string) (last alert, found bool) {
+	for _, a := range t.Alerts {
+		if a.Rule == rule && !a.Ended && (!found || a.Heard.After(last.Heard)) {
+			last, found = a, true
+		}
+	}
+	return last, found
+}
+
+// ageAlerts ends the alerts that have expired or lost their rule, and gives new ones their base.
+func (t *target) ageAlerts(now time.Time) {
+	t.Alerts = slices.DeleteFunc(t.Alerts, func(a alert) bool { return a.Ended && now.Sub(a.Heard) > keepEnded })
+	for i := range t.Alerts {
+		a := &t.Alerts[i]
+		rule := slices.IndexFunc(t.Spec.Alerts, func(r stream.AlertRule) bool { return r.Name == a.Rule })
+		a.Ended = a.Ended || rule < 0 || !now.Before(a.Heard.Add(t.Spec.Alerts[rule].Expires))
+		if a.Base == 0 && !t.Last.Undecided {
+			a.Base = max(t.Last.Replicas, 1)
+		}
+	}
+}
+
+// alertLimits adds what the rules in force ask for.
+func (t *target) alertLimits(now time.Time, l *limits) {
+	t.ageAlerts(now)
+	for _, rule := range t.Spec.Alerts {
+		a, firing := t.firing(rule.Name)
+		if !firing {
+			continue
+		}
+		expires := a.Heard.Add(rule.Expires)
+		hold := stream.InForce{Kind: "alert", Name: a.Name, Since: a.Since, Until: expires}
+		l.changesAt(expires)
+		l.inForce = append(l.inForce, hold)
+		says := fmt.Sprintf("the alert %q", a.Name)
+
+		if rule.Floor != (stream.Amount{}) || rule.Escalate.Every > 0 {
+			n := t.alertFloor(rule, a, now, l)
+			l.atLeast(n, fmt.Sprintf("%s keeps at least %d", says, n))
+		}
+		if rule.Ceiling != (stream.Amount{}) {
+			n := amount(rule.Ceiling, a.Base)
+			l.atMost(n, fmt.Sprintf("%s allows at most %d", says, n))
+		}
+		if rule.Freeze {
+			l.frozen = says + " freezes the count"
+		}
+		if rule.TopClock && len(t.Spec.Levels) > 0 {
+			l.frequency = slices.MaxFunc(t.Spec.Levels, func(a, b stream.Level) int { return cmp.Compare(a.MHz, b.MHz) }).MHz
+			l.clockWhy = fmt.Sprintf("%s asks for the top clock, %d MHz", says, l.frequency)
+		}
+	}
+}
+
+func (t *target) alertFloor(rule stream.AlertRule, a alert, now time.Time, l *limits) int {
+	n, e := amount(cmp.Or(rule.Floor, stream.Amount{Share: 1}), a.Base), rule.Escalate
+	if e.Every <= 0 {
+		return n
+	}
+	steps := max(now.Sub(a.Since), 0) / e.Every
+	l.changesAt(a.Since.Add((steps + 1) * e.Every))
+	return min(n+int(steps)*amount(e.By, a.Base), max(n, cmp.Or(e.UpTo, t.Spec.Replicas.Max)))
+}
+
+func amount(a stream.Amount, base int) int {
+	const slack = 1e-9 // 1.1 × 10 is 11, not a hair more
+	return int(math.Ceil(a.Share*float64(base)-slack)) + a.Replicas
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,79 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+// A bound is a count that something other than the policy asks for, and why. It is unset while why is empty.
+type bound struct {
+	replicas int
+	why      string
+}
+
+// limits is all that outranks the policy at one moment. A pin outranks a pause,
+// that a freeze, that a ceiling, and that a floor.
+type limits struct {
+	pin            bound
+	paused, frozen string
+	ceiling, floor bound
+
+	frequency int
+	clockWhy  string
+	inForce   []stream.InForce
+	// next is when they change with no event to say so, as at an expiry; zero if never.
+	next time.Time
+}
+
+func (l *limits) atLeast(n int, why string) {
+	if n > l.floor.replicas {
+		l.floor = bound{n, why}
+	}
+}
+
+func (l *limits) atMost(n int, why string) {
+	if l.ceiling.why == "" || n < l.ceiling.replicas {
+		l.ceiling = bound{n, why}
+	}
+}
+
+func (l *limits) changesAt(at time.Time) {
+	if l.next.IsZero() || at.Before(l.next) {
+		l.next = at
+	}
+}
+
+func (t *target) limits(now time.Time) (l limits) {
+	t.scheduledFloors(now, &l)
+	t.eventFloors(now, &l)
+	t.alertLimits(now, &l)
+	t.manualLimits(now, &l)
+	return l
+}
+
+// apply returns the count that the limits make of a recommended one, and the
+// limit that says so, if any. present is the count in force.
+func (l *limits) apply(recommended, present int, within stream.Bounds) (b bound) {
+	b.replicas = recommended
+	if l.floor.replicas > recommended {
+		b = l.floor
+	}
+	if l.ceiling.why != "" && l.ceiling.replicas < b.replicas {
+		b = l.ceiling
+	}
+	switch {
+	case l.pin.why != "":
+		b = l.pin
+	case l.paused != "":
+		return bound{present, l.paused}
+	case l.frozen != "":
+		return bound{present, l.frozen}
+	}
+	if b.why != "" && (b.replicas < within.Min || b.replicas > within.Max) {
+		b.replicas = min(max(b.replicas, within.Min), within.Max)
+		b.why += fmt.Sprintf(", but the bounds are %d to %d", within.Min, within.Max)
+	}
+	return b
+}

@@ -1,0 +1,148 @@
+package ingest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/headroom-project/headroom/internal/httpapi"
+	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/pkg/stream"
+)
+
+const (
+	maxAlertBodyBytes = 4 << 20
+	maxAlertLabels    = 128
+	maxAlertBytes     = 16 << 10 // of one alert's labels
+)
+
+// A notice is one alert of a webhook's group. Alertmanager and Grafana write it alike.
+type notice struct {
+	Status      string            `json:"status"`
+	Labels      map[string]string `json:"labels"`
+	StartsAt    time.Time         `json:"startsAt"`
+	EndsAt      time.Time         `json:"endsAt"`
+	Fingerprint string            `json:"fingerprint"`
+}
+
+// An alertReceipt says what became of a group. Good alerts are kept even when others are bad.
+type alertReceipt struct {
+	Alerts int `json:"alerts"`
+	// Matched counts those that some target's rule matches, and Targets names those targets.
+	Matched int      `json:"matched"`
+	Targets []string `json:"targets"`
+	Error   string   `json:"error,omitempty"`
+}
+
+func (in *Ingest) postAlerts(w http.ResponseWriter, r *http.Request) {
+	index := in.index.Load()
+	if index == nil || len(index.names) == 0 {
+		httpapi.Fail(w, http.StatusServiceUnavailable, "no target is registered yet; is a controller running?")
+		return
+	}
+	var group struct {
+		Alerts []json.RawMessage `json:"alerts"`
+	}
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxAlertBodyBytes)).Decode(&group)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		httpapi.Fail(w, http.StatusRequestEntityTooLarge, "the body is over %d MiB; set max_alerts on the receiver", maxAlertBodyBytes>>20)
+		return
+	}
+	if err != nil || group.Alerts == nil {
+		httpapi.Fail(w, http.StatusBadRequest, `expected the webhook of Alertmanager or Grafana: a JSON object with a list of "alerts"`)
+		return
+	}
+
+	got, now := alertReceipt{Alerts: len(group.Alerts), Targets: []string{}}, time.Now().UTC()
+	var events []stream.Event
+	for i, raw := range group.Alerts {
+		alert, err := readNotice(raw, now)
+		if err != nil {
+			in.refused.WithLabelValues("alerts").Inc()
+			got.Error = cmp.Or(got.Error, fmt.Sprintf("alert %d: %v", i+1, err))
+			continue
+		}
+		targets := index.alerted(alert.Labels)
+		for _, name := range targets {
+			events = append(events, stream.Event{Owner: stream.TargetOwner(name), Alert: &alert})
+		}
+		got.Matched, got.Targets = got.Matched+min(len(targets), 1), append(got.Targets, targets...)
+	}
+	slices.Sort(got.Targets)
+	got.Targets = slices.Compact(got.Targets)
+
+	if err := in.append(r.Context(), "alerts", got.Matched, events); err != nil {
+		httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err) // Alertmanager retries only a 5xx
+		return
+	}
+	status := http.StatusOK
+	if got.Error != "" {
+		status = http.StatusBadRequest
+	}
+	httpapi.Reply(w, status, got)
+}
+
+func readNotice(raw json.RawMessage, now time.Time) (stream.Alert, error) {
+	var n notice
+	if err := json.Unmarshal(raw, &n); err != nil {
+		return stream.Alert{}, fmt.Errorf("expected labels that are text, and times in RFC 3339: %w", err)
+	}
+	alert, size := stream.Alert{Time: now, Fingerprint: n.Fingerprint, StartsAt: n.StartsAt.UTC()}, len(n.Fingerprint)
+	for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
+		alert.Labels, size = append(alert.Labels, stream.Label{Name: name, Value: n.Labels[name]}), size+len(name)+len(n.Labels[name])
+	}
+	if len(alert.Labels) == 0 || len(alert.Labels) > maxAlertLabels || size > maxAlertBytes {
+		return alert, fmt.Errorf("an alert needs 1 to %d labels, of %d KiB at most", maxAlertLabels, maxAlertBytes>>10)
+	}
+	if alert.Fingerprint == "" { // Alertmanager before 0.19 sent none
+		alert.Fingerprint = fmt.Sprintf("%016x", xxhash.Sum64String(fmt.Sprintf("%q", alert.Labels)))
+	}
+	if alert.StartsAt.IsZero() {
+		alert.StartsAt = now
+	}
+	// The alert's own status counts: a group is "firing" while any of its alerts is.
+	switch n.Status {
+	case "firing":
+	case "resolved":
+		if alert.EndsAt = n.EndsAt.UTC(); alert.EndsAt.Before(alert.StartsAt) {
+			alert.EndsAt = alert.StartsAt
+		}
+	default:
+		return alert, fmt.Errorf("its status must be firing or resolved, not %.40q", n.Status)
+	}
+	return alert, nil
+}
+
+// An alertRoute sends the alerts that it matches to a target.
+type alertRoute struct {
+	target   string
+	selector selector.Selector
+}
+
+func alertRoutes(specs map[stream.Owner]stream.TargetSpec) (routes []alertRoute) {
+	for _, owner := range slices.Sorted(maps.Keys(specs)) {
+		for _, rule := range specs[owner].Alerts {
+			if compiled, err := selector.Compile(rule.Matchers); err == nil { // the config was checked
+				routes = append(routes, alertRoute{owner.Name(), compiled})
+			}
+		}
+	}
+	return routes
+}
+
+// alerted returns the targets that have a rule for an alert.
+func (x *index) alerted(labels []selector.Label) (targets []string) {
+	for _, route := range x.alerts {
+		if route.selector.Matches(labels) {
+			targets = append(targets, route.target)
+		}
+	}
+	return slices.Compact(targets)
+}

@@ -1,0 +1,74 @@
+package record
+
+import (
+	"context"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/controller"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/recording"
+)
+
+// A track is one partition of the events topic, from the recording's start on.
+type track struct {
+	cursor
+	origin controller.Origin
+	epoch  int64
+	// clock is the time of the last tick, and earliest that of the earliest.
+	clock, earliest time.Time
+	// finished is set at the first tick after the recording's range.
+	finished bool
+}
+
+// tickOf returns the time of a tick, unless it is a deposed controller's, which the core ignores.
+func (t *track) tickOf(e *entry) (at time.Time, ok bool) {
+	if e.Tick == nil || e.Tick.Epoch < t.epoch {
+		return at, false
+	}
+	return e.Tick.Time, true
+}
+
+// pass moves past the entry that peek returned.
+func (t *track) pass(e *entry) {
+	if at, ok := t.tickOf(e); ok {
+		if t.epoch, t.clock = e.Tick.Epoch, at; t.earliest.IsZero() || at.Before(t.earliest) {
+			t.earliest = at
+		}
+	} else if e.Claim != nil {
+		t.epoch = max(t.epoch, e.Claim.Epoch)
+	}
+	t.advance()
+}
+
+// forward runs the core up to the first tick at or after from, and returns the recording's first time.
+func (t *track) forward(ctx context.Context, from time.Time) (time.Time, error) {
+	state := t.origin.State
+	t.epoch, t.clock, t.earliest = state.Epoch(), state.Clock(), state.Clock()
+	for !from.IsZero() && (t.clock.IsZero() || t.clock.Before(from)) {
+		e, err := t.peek(ctx)
+		if e == nil {
+			return t.clock, err
+		}
+		if at, ok := t.tickOf(e); ok && !at.Before(from) {
+			return at, nil
+		}
+		if e.Claim != nil && e.Claim.Epoch > t.epoch {
+			t.origin.Decider = recording.Decider{Core: e.Claim.Core, Platform: e.Claim.Platform}
+		}
+		state.Apply(e.Offset, e.Event)
+		t.pass(e)
+		t.origin.Next, t.earliest = t.next, t.clock
+	}
+	return t.clock, nil
+}
+
+// start returns the state before the first recorded event, and lets go of it.
+func (t *track) start(wanted func(stream.Owner) bool) (start recording.Start, err error) {
+	state := t.origin.State
+	if t.origin.State = nil; t.origin.Next > 0 {
+		state.Keep(wanted)
+		start.Decider, start.Specs = t.origin.Decider, state.Specs()
+		start.State, err = state.MarshalBinary()
+	}
+	return start, err
+}
