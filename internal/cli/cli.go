@@ -26,7 +26,8 @@ func Headroom() *cobra.Command {
   headroom explain checkout              ask why`,
 	}
 	root.AddCommand(demoCommand(), demoServiceCommand(), upCommand(), checkCommand(), topicsCommand(),
-		statusCommand(), explainCommand(), stepCommand(), forecastCommand(), backtestCommand(), versionCommand())
+		statusCommand(), explainCommand(), pinCommand(), pauseCommand(), resumeCommand(), excludeCommand(), resetCommand(),
+		stepCommand(), forecastCommand(), backtestCommand(), recordCommand(), versionCommand())
 	return root
 }
 

@@ -34,6 +34,8 @@ type worker struct {
 	kafkalog.Assignment
 	log      *slog.Logger
 	lastTick atomic.Int64 // Unix seconds
+	// leadingEpoch is for an external clock's ticks. It is 0 until the worker has read its claim back.
+	leadingEpoch atomic.Int64
 }
 
 // A term is one claim of a partition, from its checkpoint to its end.
@@ -53,6 +55,7 @@ func (w *worker) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer w.leadingEpoch.Store(0)
 	ctx, stop := context.WithCancel(ctx)
 	var ticking sync.WaitGroup
 	startTicking := sync.OnceFunc(func() { ticking.Go(func() { w.tick(ctx, t.epoch) }) })
@@ -60,7 +63,9 @@ func (w *worker) run(ctx context.Context) error {
 
 	for err == nil {
 		if err = t.advance(ctx); err == nil && t.leading {
-			startTicking()
+			if !w.ExternalClock {
+				startTicking()
+			}
 			t.commitIfDue()
 			checkpoints.saveIfDue(ctx)
 		}
@@ -125,6 +130,7 @@ func (t *term) advance(ctx context.Context) error {
 	}
 
 	var commands []stream.Command
+	var messages []stream.Event
 	wasLeading := t.leading
 	for _, r := range records {
 		out := t.apply(r)
@@ -133,11 +139,11 @@ func (t *term) advance(ctx context.Context) error {
 			return errDeposed
 		}
 		if t.leading {
-			commands = append(commands, out.Commands...)
+			commands, messages = append(commands, out.Commands...), append(messages, out.Messages...)
 		}
 		if r.Offset >= t.written {
 			for _, d := range out.Decisions {
-				t.unwritten = append(t.unwritten, stream.Event{Owner: stream.TargetOwner(d.Target), Decision: &d})
+				t.unwritten = append(t.unwritten, d.Event())
 			}
 		}
 	}
@@ -147,13 +153,21 @@ func (t *term) advance(ctx context.Context) error {
 	t.metrics.events.Add(float64(len(records)))
 
 	t.send(ctx, commands)
+	t.forward(ctx, messages)
 	if t.leading && !wasLeading {
 		t.log.Info("leading the partition", "epoch", t.epoch, "offset", t.next)
 		if err := t.restoreSpecs(ctx); err != nil {
 			return err
 		}
 	}
-	return t.writeDecisions(ctx)
+	if err := t.writeDecisions(ctx); err != nil {
+		return err
+	}
+	if t.leading && t.ExternalClock {
+		t.lastTick.Store(max(t.state.Clock().Unix(), 0))
+		t.leadingEpoch.Store(t.epoch)
+	}
+	return nil
 }
 
 func (t *term) apply(r kafkalog.Record) core.Output {
@@ -164,8 +178,10 @@ func (t *term) apply(r kafkalog.Record) core.Output {
 		t.metrics.unreadable.Inc()
 		return core.Output{}
 	case e.Claim != nil && e.Claim.Epoch == t.epoch:
-		t.leading = true
-	case e.Tick != nil && e.Tick.Epoch == t.epoch:
+		if t.leading = true; t.gap != "" {
+			t.unbroken = r.Offset + 1
+		}
+	case e.Tick != nil && e.Tick.Epoch == t.epoch && !t.ExternalClock:
 		t.metrics.tickDelay.Observe(time.Since(e.Tick.Time).Seconds())
 		t.lastTick.Store(e.Tick.Time.Unix())
 	case e.Tick != nil && t.otherLog && !t.leading:
@@ -178,6 +194,9 @@ func (t *term) apply(r kafkalog.Record) core.Output {
 func (t *term) send(ctx context.Context, commands []stream.Command) {
 	var current []stream.Command
 	for _, c := range commands {
+		if t.ExternalClock {
+			c = onWallClock(c)
+		}
 		if time.Since(c.Time) > staleAfter {
 			t.metrics.commands.WithLabelValues("stale").Inc()
 			continue
@@ -196,6 +215,15 @@ func (t *term) send(ctx context.Context, commands []stream.Command) {
 		outcome = "failed"
 	}
 	t.metrics.commands.WithLabelValues(outcome).Add(float64(len(current)))
+}
+
+// forward logs messages in their recipients' partitions. One that is lost is replaced an interval later.
+func (t *term) forward(ctx context.Context, messages []stream.Event) {
+	ctx, cancel := context.WithTimeout(ctx, staleAfter/2)
+	defer cancel()
+	if err := t.Events.Append(ctx, messages...); err != nil {
+		t.log.Warn("could not pass on messages", "count", len(messages), "error", err)
+	}
 }
 
 func (t *term) writeDecisions(ctx context.Context) error {
@@ -239,6 +267,14 @@ func (t *term) commit() {
 	if err := t.Commit(t.next); err != nil {
 		t.log.Debug("could not commit the offset; some decisions may be written twice", "error", err)
 	}
+}
+
+// caughtUp says whether the worker decides on what is appended now.
+func (w *worker) caughtUp() bool {
+	if w.ExternalClock {
+		return w.leadingEpoch.Load() != 0
+	}
+	return time.Since(time.Unix(w.lastTick.Load(), 0)) <= stalledAfter
 }
 
 // handOver leaves the next holder as little to replay as it can.

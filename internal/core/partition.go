@@ -33,6 +33,8 @@ type Partition struct {
 type Output struct {
 	Decisions []stream.Decision
 	Commands  []stream.Command
+	// Messages are events for other owners, to be appended to their partitions.
+	Messages []stream.Event
 }
 
 // A moment is when, and on whose authority, something is decided.
@@ -64,7 +66,7 @@ func (p *Partition) Apply(offset int64, e stream.Event) Output {
 		p.specify(offset, e.Owner, *e.Spec, &out)
 	default:
 		if t := p.target(e.Owner); t != nil && !t.Removed {
-			t.take(e)
+			t.take(e, p.at(offset), &out)
 		}
 	}
 	return out
@@ -113,7 +115,7 @@ func (p *Partition) specify(offset int64, owner stream.Owner, spec stream.Spec, 
 	case found:
 		p.targets[i].reconfigure(spec.Revision, *spec.Target)
 	default:
-		p.targets = slices.Insert(p.targets, i, newTarget(targetState{Owner: owner, Revision: spec.Revision, Spec: *spec.Target}))
+		p.targets = slices.Insert(p.targets, i, newTarget(targetState{Owner: owner, Revision: spec.Revision, Spec: *spec.Target, Last: noWord}))
 	}
 }
 

@@ -1,8 +1,8 @@
 package core
 
 import (
+	"slices"
 	"time"
-	_ "time/tzdata" // zones must work on a host that has no zone files
 
 	"github.com/headroom-project/headroom/pkg/policy"
 	"github.com/headroom-project/headroom/pkg/stream"
@@ -12,10 +12,14 @@ import (
 // learned from. The buffers of readings hold no more than that anyway.
 const maxCatchUp = maxPending
 
+// noWord stands for the policy's word until it has had an interval.
+var noWord = policy.Decision{Undecided: true, Reason: "waiting for the first interval to end"}
+
 // A target is the state machine of one scalable service.
 type target struct {
 	targetState
-	policy *policy.MPC
+	policy decider
+	zones  map[string]*time.Location // loaded once, by name
 }
 
 // targetState is all of a target but its policy. Its fields are exported for the checkpoint.
@@ -29,40 +33,45 @@ type targetState struct {
 	Closed   time.Time
 	Inputs   inputs
 	Delivery delivery
-	// Wanted is the count in force, or in shadow mode the one recommended.
-	Wanted policy.Reading
-	// Last is the policy's latest word, which stands between its steps.
+	// Seen is that interval, and Last the policy's latest word, which stands between its steps.
+	Seen   window
 	Last   policy.Decision
 	Totals stream.Totals
+
+	// Wanted is the count in force, or in shadow mode the one recommended. It
+	// is Forced when a limit made it, and Frequency is the clock that one asks for.
+	Wanted         policy.Reading
+	Forced, Paused bool
+	Frequency      int
+	InForce        []stream.InForce
+	LimitsChange   time.Time
+
+	Sleep     sleep
+	Upstream  upstream
+	Peak      peak
+	Events    []begunEvent
+	Alerts    []alert
+	Overrides []stream.Override
+	// Manual is the latest pin, pause or resume.
+	Manual stream.Override
 }
 
 func newTarget(state targetState) *target {
-	return &target{targetState: state, policy: policy.NewMPC(policyConfig(state.Spec))}
-}
-
-func policyConfig(spec stream.TargetSpec) policy.Config {
-	zone, err := time.LoadLocation(spec.TimeZone)
-	if err != nil {
-		zone = time.UTC // the config was checked, so only an older zone database gets here
-	}
-	return policy.Config{
-		Interval: spec.Interval, Startup: spec.Startup,
-		Latency: spec.SLO.Latency, Objective: spec.SLO.Objective,
-		Min: spec.Replicas.Min, Max: spec.Replicas.Max,
-		MaxStepUp: spec.Replicas.StepUp, MaxStepDown: spec.Replicas.StepDown,
-		Capacity: spec.Capacity, Location: zone, Shadow: spec.Mode == stream.Shadow,
-	}
+	return &target{targetState: state, policy: newDecider(state.Spec), zones: map[string]*time.Location{}}
 }
 
 func (t *target) reconfigure(revision int64, spec stream.TargetSpec) {
 	if t.Removed || spec.Mode != t.Spec.Mode {
 		// A recommendation was never the real count, so control starts from what is observed.
-		t.Wanted, t.Delivery = policy.Reading{}, delivery{}
+		t.Wanted, t.Forced, t.Delivery, t.Last = policy.Reading{}, false, delivery{}, noWord
 	}
 	if spec.Agent != t.Spec.Agent {
 		t.Delivery.takeOver()
 	}
 	t.Inputs.keepSeriesOf(t.Spec.Signals, spec.Signals)
+	if !sameDecider(t.Spec, spec) {
+		t.policy = newDecider(spec)
+	}
 	t.Revision, t.Spec, t.Removed = revision, spec, false
 	t.policy.Reconfigure(policyConfig(spec))
 }
@@ -76,17 +85,25 @@ func (t *target) remove(revision int64, now moment, out *Output) {
 
 // restartClock forgets every time that a wrong clock may have put in the future.
 func (t *target) restartClock() {
-	t.Closed, t.Inputs = time.Time{}, inputs{}
+	t.Closed, t.Inputs, t.Sleep.Active, t.Upstream.Latest = time.Time{}, inputs{}, time.Time{}, stream.Message{}
 	t.Delivery.takeOver()
 }
 
-func (t *target) take(e stream.Event) {
+func (t *target) take(e stream.Event, now moment, out *Output) {
 	switch {
 	case e.Observation != nil:
 		t.Inputs.addObservation(*e.Observation, &t.Totals)
 	case e.Report != nil:
 		t.Inputs.addActual(*e.Report)
 		t.Delivery.hear(*e.Report, &t.Totals)
+	case e.Override != nil:
+		t.override(*e.Override)
+		t.react(now, out)
+	case e.Alert != nil:
+		t.hearAlert(*e.Alert)
+		t.react(now, out)
+	case e.Message != nil:
+		t.Upstream.hear(*e.Message)
 	default:
 		for _, s := range e.Samples {
 			t.Inputs.addSample(s, t.Spec.Signals, &t.Totals)
@@ -101,42 +118,80 @@ func (t *target) tick(now moment, out *Output) {
 	if t.Closed.IsZero() {
 		t.Closed = latest
 		d := t.decision(now) // so that the target shows in the status at once
-		d.Undecided, d.Reason = !t.Wanted.Known, "waiting for the first interval to end"
+		d.Undecided, d.Reason = !t.Wanted.Known, noWord.Reason
 		d.Replicas = max(d.Replicas, t.Spec.Replicas.Min)
 		out.Decisions = append(out.Decisions, d)
+		t.LimitsChange = now.time // an alert or a pin may have come before the first tick
+		return
 	}
 	if !latest.After(t.Closed) {
-		if t.Delivery.Resend {
+		if !t.LimitsChange.IsZero() && !now.time.Before(t.LimitsChange) {
+			t.react(now, out)
+		} else if t.Delivery.Resend {
 			t.send(t.decision(now), now, out)
 		}
 		return
 	}
 
-	before := t.Wanted
 	var seen window
 	missed := min(latest.Sub(t.Closed)-1, maxCatchUp*t.Spec.Interval).Truncate(t.Spec.Interval)
 	for end := latest.Add(-missed); !end.After(latest); end = end.Add(t.Spec.Interval) {
 		seen = t.Inputs.close(end, t.Spec, &t.Totals)
-		// What is decided about an interval long past was never in force, so Wanted does not follow it.
-		if seen.fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval) {
-			seen.Wanted = before
-			t.Last = t.policy.Step(seen.Observation)
-			t.Totals.Rejected += int64(t.Last.Rejected)
-			seen.decided = true
+		seen.Excluded = t.excluded(end)
+		t.Upstream.inform(&seen, t.Spec)
+		if seen.Decided = seen.Fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval); seen.Decided {
+			t.consult(seen)
 		}
 	}
-	t.Closed = latest
+	t.Closed, t.Seen = latest, seen
+	t.lookAhead(now.time)
+	d := t.conclude(now)
+	t.announce(d, t.Delivery.due(d, seen, now.time, t.Spec), now, out)
+	t.tellFollowers(seen, now.time, out)
+}
 
-	d := t.conclude(seen, now)
-	if t.Delivery.due(d, seen, now.time, t.Spec) {
+// react decides between intervals, if the limits have changed.
+func (t *target) react(now moment, out *Output) {
+	if t.Closed.IsZero() {
+		return
+	}
+	before := t.InForce
+	d := t.conclude(now)
+	sameLimit := func(a, b stream.InForce) bool { return a.Kind == b.Kind && a.Since.Equal(b.Since) }
+	if d.Action != stream.Hold || !slices.EqualFunc(before, d.InForce, sameLimit) {
+		t.announce(d, d.Action != stream.Hold, now, out)
+	}
+}
+
+func (t *target) announce(d stream.Decision, command bool, now moment, out *Output) {
+	if command {
 		t.send(d, now, out)
 	}
 	d.Totals = t.Totals
 	out.Decisions = append(out.Decisions, d)
 }
 
+// consult has the policy's word on an interval. It leaves Wanted alone, since
+// what is decided about an interval long past was never in force.
+func (t *target) consult(seen window) {
+	obs := seen.Observation
+	obs.Wanted, obs.Capped = t.Wanted, t.Wanted.Known && int(t.Wanted.Value) < t.Last.Replicas
+	// A policy never goes below one replica, so it is not told of a sleep.
+	if none := obs.Ready.Known && obs.Ready.Value+obs.Starting.Value == 0; t.Spec.Replicas.Min == 0 && obs.Wanted.Value == 0 && (obs.Wanted.Known || none) {
+		obs.Wanted, obs.Ready = policy.Known(1), policy.Reading{}
+	}
+	before := t.Last
+	if t.Last = t.policy.Step(obs); t.Last.Held && t.Forced && !t.Paused && !before.Undecided {
+		// A policy in doubt keeps the count in force. That one was a limit's, and is to end with it.
+		t.Last.Replicas = before.Replicas
+	}
+	t.Totals.Rejected += int64(t.Last.Rejected)
+	t.Sleep.observe(seen, t.Spec.Interval)
+	t.rest(seen, &t.Last)
+}
+
 func (t *target) send(d stream.Decision, now moment, out *Output) {
-	if t.Spec.Mode != stream.Active || t.Spec.Agent == "" || !t.Wanted.Known {
+	if t.Spec.Mode != stream.Active || t.Spec.Agent == "" || !t.Wanted.Known || t.Paused {
 		t.Delivery.Resend = false
 		return
 	}

@@ -28,8 +28,10 @@ const appendTimeout = 5 * time.Second
 // Options are an Ingest's settings and connections.
 type Options struct {
 	// Name tells this process from its peers, in leases.
-	Name    string
-	Scrapes []config.Scrape
+	Name   string
+	Config *config.Live
+	// ResultsOnly drops the counts from the actuators' reports. On an external clock they come with the ticks.
+	ResultsOnly bool
 
 	Events  *kafkalog.Topic
 	Bus     *natsbus.Bus
@@ -41,7 +43,8 @@ type Options struct {
 type Ingest struct {
 	Options
 	// index is nil until the specs have been read.
-	index atomic.Pointer[index]
+	index   atomic.Pointer[index]
+	watcher *lookout
 
 	accepted, refused, scrapes *prometheus.CounterVec
 }
@@ -53,6 +56,7 @@ func New(opts Options) *Ingest {
 	}
 	return &Ingest{
 		Options:  opts,
+		watcher:  newLookout(),
 		accepted: counter("accepted_total", "Observations, samples and reports written to the log.", "source"),
 		refused:  counter("refused_total", "Records that were not valid.", "source"),
 		scrapes:  counter("scrapes_total", "Requests to scraped endpoints, by outcome: ok or failed.", "scrape", "outcome"),
@@ -62,20 +66,18 @@ func New(opts Options) *Ingest {
 // Routes adds the role's handlers.
 func (in *Ingest) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("POST /v1/observations", in.postObservations)
+	mux.HandleFunc("POST /v1/alerts", in.postAlerts)
 }
 
 // Run works until ctx ends.
 func (in *Ingest) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { retry.Forever(ctx, in.Log, "follow the specs", in.followSpecs) })
+	running.Go(func() { in.reportSightings(ctx, in.watcher) })
 	running.Go(func() { retry.Forever(ctx, in.Log, "bridge the actuators' reports", in.bridgeReports) })
-	for _, source := range in.Scrapes {
-		running.Go(func() {
-			retry.Forever(ctx, in.Log.With("scrape", source.Name), "scrape", func(ctx context.Context) error {
-				return in.Bus.WithLease(ctx, "scrape/"+source.Name, in.Name, newScraper(in, source).run)
-			})
-		})
-	}
+	running.Go(func() {
+		config.Follow(ctx, in.Config, func(c *config.Config) config.Sources { return c.Sources }, in.runSources)
+	})
 	running.Wait()
 	return nil
 }
@@ -83,7 +85,7 @@ func (in *Ingest) Run(ctx context.Context) error {
 // Ready returns nil when data can be taken.
 func (in *Ingest) Ready(ctx context.Context) error {
 	if in.index.Load() == nil {
-		return errors.Join(errors.New("the specs have not been read yet"), in.Bus.Connected())
+		return errors.Join(errNoSpecs, in.Bus.Connected())
 	}
 	_, _, err := in.Events.Bounds(ctx, 0)
 	return err
@@ -122,6 +124,9 @@ func (in *Ingest) bridgeReports(ctx context.Context) error {
 				in.Log.Error("dropped a message that is no report", "error", err)
 				in.refused.WithLabelValues("reports").Inc()
 				continue
+			}
+			if in.ResultsOnly {
+				e.Report = &stream.Report{Time: e.Report.Time, Result: e.Report.Result}
 			}
 			events = append(events, stream.Event{Owner: e.Owner, Report: e.Report}) // an actuator may write nothing else
 		}

@@ -8,6 +8,8 @@ type Decision struct {
 	Replicas int
 	// Undecided says that neither the present count nor the needed one is known.
 	Undecided bool
+	// Held says that Replicas is the count in force, kept in doubt rather than needed.
+	Held bool
 	// Reason gives the grounds in words, without the counts before and after.
 	Reason string
 	// Outlook is missing its Horizon when there is no forecast of the load.
@@ -35,6 +37,8 @@ type Model struct {
 	// Concurrency is the number of requests that a replica serves at once.
 	Concurrency float64
 	Startup     time.Duration
+	// Classes holds the request classes of this observation whose work is learned.
+	Classes []Class
 }
 
 // A Warning names a degraded state, by a stable code and in a sentence for the operator.

@@ -1,0 +1,90 @@
+// Package operate takes an operator's overrides, and puts them in the log.
+package operate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/httpapi"
+	"github.com/headroom-project/headroom/internal/suggest"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
+)
+
+const (
+	maxBodyBytes  = 4 << 10
+	longestHold   = 30 * 24 * time.Hour
+	appendTimeout = 5 * time.Second
+)
+
+// An API serves the overrides.
+type API struct {
+	// Targets returns the registered targets' specs, by name.
+	Targets func(context.Context) (map[string]stream.TargetSpec, error)
+	Events  *kafkalog.Topic
+}
+
+// Routes adds the API's handlers.
+func (a API) Routes(mux *http.ServeMux) {
+	mux.HandleFunc("POST /v1/targets/{name}/overrides", a.post)
+}
+
+func (a API) post(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), appendTimeout)
+	defer cancel()
+	name := r.PathValue("name")
+	targets, err := a.Targets(ctx)
+	if err != nil {
+		httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err)
+		return
+	}
+	spec, known := targets[name]
+	if !known {
+		httpapi.Fail(w, http.StatusNotFound, "there is no target %.200q%s", name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(targets))))
+		return
+	}
+
+	var o stream.Override
+	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	body.DisallowUnknownFields()
+	if err := body.Decode(&o); err != nil {
+		httpapi.Fail(w, http.StatusBadRequest, "the body is not an override of at most %d KiB: %v", maxBodyBytes>>10, err)
+		return
+	}
+	o.Time = time.Now().UTC()
+	if err := check(o, spec); err != nil {
+		httpapi.Fail(w, http.StatusBadRequest, "%v", err)
+		return
+	}
+	if err := a.Events.Append(ctx, stream.Event{Owner: stream.TargetOwner(name), Override: &o}); err != nil {
+		httpapi.Fail(w, http.StatusServiceUnavailable, "the log did not take the override: %v", err)
+		return
+	}
+	httpapi.Reply(w, http.StatusOK, o)
+}
+
+func check(o stream.Override, spec stream.TargetSpec) error {
+	switch o.Kind {
+	case stream.Pin, stream.Pause:
+		if r := spec.Replicas; o.Kind == stream.Pin && (o.Replicas < r.Min || o.Replicas > r.Max) {
+			return fmt.Errorf("%d replicas is outside the target's bounds of %d to %d; change them in the config first", o.Replicas, r.Min, r.Max)
+		}
+		if !o.Until.After(o.Time) || o.Until.Sub(o.Time) > longestHold {
+			return fmt.Errorf("a %s needs an until within the next 30 days, so that it cannot be forgotten", o.Kind)
+		}
+	case stream.Exclude:
+		if o.From.IsZero() || !o.Until.After(o.From) {
+			return errors.New("an exclusion needs a from, and an until that is after it")
+		}
+	case stream.Reset, stream.Resume:
+	default:
+		return fmt.Errorf("the kind must be pin, pause, resume, exclude or reset, not %.40q", o.Kind)
+	}
+	return nil
+}
