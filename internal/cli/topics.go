@@ -72,6 +72,7 @@ func neededResources(cfg *config.Config) resources {
 	r := resources{
 		ACLs: []acl{
 			{"ingest", "topic", k.EventsTopic, []string{"Describe", "Write"}},
+			{"ingest", "topic", k.DeadLetterTopic, []string{"Describe", "Write"}},
 			{"controller", "topic", k.EventsTopic, []string{"Describe", "Read", "Write"}},
 			{"controller", "topic", k.DecisionsTopic, []string{"Describe", "Read", "Write"}},
 			{"controller", "group", k.Group, []string{"Describe", "Read"}},
@@ -81,6 +82,7 @@ func neededResources(cfg *config.Config) resources {
 	for _, name := range []string{k.EventsTopic, k.DecisionsTopic} {
 		r.Topics = append(r.Topics, topic{name, k.Partitions, k.Retention.Milliseconds(), "delete"})
 	}
+	r.Topics = append(r.Topics, topic{k.DeadLetterTopic, k.DeadLetters().Partitions, k.Retention.Milliseconds(), "delete"})
 	return r
 }
 

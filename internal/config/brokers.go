@@ -25,6 +25,7 @@ type Kafka struct {
 	Brokers           []string      `yaml:"brokers"`
 	EventsTopic       string        `yaml:"events_topic"`
 	DecisionsTopic    string        `yaml:"decisions_topic"`
+	DeadLetterTopic   string        `yaml:"dead_letter_topic"`
 	Group             string        `yaml:"group"`
 	Partitions        int           `yaml:"partitions"`
 	ReplicationFactor int           `yaml:"replication_factor"`
@@ -35,6 +36,12 @@ type Kafka struct {
 func (k Kafka) Topic(name string) kafkalog.Config {
 	return kafkalog.Config{Brokers: k.Brokers, Topic: name,
 		Partitions: k.Partitions, ReplicationFactor: k.ReplicationFactor, Retention: k.Retention}
+}
+
+// DeadLetters returns the settings of the dead-letter topic, for which one partition is plenty.
+func (k Kafka) DeadLetters() kafkalog.Config {
+	k.Partitions = 1
+	return k.Topic(k.DeadLetterTopic)
 }
 
 // NATS is the nats section. With no URL, the embedded server is meant.
@@ -84,7 +91,7 @@ var (
 func DefaultBrokers() Brokers {
 	return Brokers{
 		Kafka: Kafka{EventsTopic: "headroom.events", DecisionsTopic: "headroom.decisions", Group: "headroom",
-			Partitions: 8, Retention: 7 * 24 * time.Hour},
+			DeadLetterTopic: "headroom.dead-letters", Partitions: 8, Retention: 7 * 24 * time.Hour},
 		NATS: NATS{Subject: "headroom", CommandsStream: "HEADROOM_COMMANDS", ReportsStream: "HEADROOM_REPORTS",
 			StateBucket: "headroom_state", CheckpointsBucket: "headroom_checkpoints", Replicas: 1},
 		Embedded: Embedded{MaxLogSize: 512_000_000},
@@ -99,10 +106,13 @@ func resolveBrokers(doc document, needs Needs, found *problems) Brokers {
 		for i, broker := range k.Brokers {
 			found.require(isAddress(broker), node, "brokers."+strconv.Itoa(i), "expected one host:port, such as kafka:9092")
 		}
-		for _, name := range []keyed{{"events_topic", k.EventsTopic}, {"decisions_topic", k.DecisionsTopic}, {"group", k.Group}} {
+		for _, name := range []keyed{{"events_topic", k.EventsTopic}, {"decisions_topic", k.DecisionsTopic},
+			{"dead_letter_topic", k.DeadLetterTopic}, {"group", k.Group}} {
 			found.require(kafkaName.MatchString(name.value), node, name.key, "may hold only letters, digits, dots, hyphens and underscores")
 		}
 		found.require(k.EventsTopic != k.DecisionsTopic, node, "decisions_topic", "must differ from events_topic")
+		found.require(k.DeadLetterTopic != k.EventsTopic && k.DeadLetterTopic != k.DecisionsTopic, node, "dead_letter_topic",
+			"must differ from events_topic and decisions_topic")
 		found.require(k.Partitions >= 1 && k.Partitions <= 4096, node, "partitions", "must be from 1 to 4096")
 		found.require(k.ReplicationFactor >= 0, node, "replication_factor", "must not be negative")
 		found.require(k.Retention >= time.Hour, node, "retention", "must be 1h or more, to outlast the checkpoints")

@@ -19,6 +19,7 @@ import (
 type Config struct {
 	Brokers
 	Sources
+	Ingest  Ingest
 	Targets []Target
 	Rules   []Rule
 	// Fingerprint is that of the files, from just before they were read.
@@ -41,6 +42,7 @@ type document struct {
 	Kafka    *yamlfile.Node            `yaml:"kafka"`
 	NATS     *yamlfile.Node            `yaml:"nats"`
 	Embedded *yamlfile.Node            `yaml:"embedded"`
+	Ingest   *yamlfile.Node            `yaml:"ingest"`
 	Sources  sourceLists               `yaml:"sources"`
 	Defaults *yamlfile.Node            `yaml:"defaults"`
 	Profiles map[string]*yamlfile.Node `yaml:"profiles"`
@@ -101,6 +103,7 @@ func resolve(roots []*yamlfile.Node, needs Needs) (*Config, error) {
 	var found problems
 	all := join(roots, &found)
 	cfg := &Config{Brokers: resolveBrokers(all, needs, &found)}
+	cfg.Ingest = resolveIngest(all.Ingest, &found)
 	if needs.Sources {
 		cfg.Sources = resolveSources(all.Sources, cfg.Brokers, &found)
 	}
@@ -134,6 +137,7 @@ func join(roots []*yamlfile.Node, found *problems) document {
 		all.Kafka = once("kafka", all.Kafka, doc.Kafka)
 		all.NATS = once("nats", all.NATS, doc.NATS)
 		all.Embedded = once("embedded", all.Embedded, doc.Embedded)
+		all.Ingest = once("ingest", all.Ingest, doc.Ingest)
 		all.Defaults = once("defaults", all.Defaults, doc.Defaults)
 		for _, name := range root.Get("profiles").Keys() {
 			all.Profiles[name] = once("profiles."+name, all.Profiles[name], doc.Profiles[name])

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/wire"
 	"github.com/headroom-project/headroom/internal/yamlfile"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -81,6 +82,9 @@ func (r signalRule) resolve(fill placeholders, node *yamlfile.Node, found *probl
 	found.require(err == nil, node, path, "%v", err)
 	if out.Kind == stream.HistogramMetric {
 		out.Metric = strings.TrimSuffix(out.Metric, "_bucket") // as it is written in a query
+	}
+	if r.name == stream.Latency && s.Scale == nil { // as in duration_milliseconds
+		out.Scale = cmp.Or(wire.ScaleOf(out.Metric[strings.LastIndexByte(out.Metric, '_')+1:]), 1)
 	}
 	for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
 		out.Matchers = append(out.Matchers, stream.Matcher{Label: label, Op: "=", Value: s.Labels[label]})

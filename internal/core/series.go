@@ -14,6 +14,8 @@ const (
 	expiryGaps = 4
 	// firstGap is the gap that is assumed until a series has had two samples.
 	firstGap = 2 * time.Minute
+	// roundingSlack lets a bound count as at the SLO, whichever way a change of unit has rounded.
+	roundingSlack = 1 + 1e-9
 )
 
 // A series turns the raw samples of one time series into a value for each interval.
@@ -28,6 +30,9 @@ type series struct {
 	// Level is the latest gauge value, or increase a second; it is set when Valued.
 	Level  level
 	Valued bool
+	// Sender is the server of an HA pair whose samples are used.
+	Sender  uint32
+	Standby standby
 }
 
 // A level is a series' value. For a histogram, Value is events a second, Sum
@@ -39,38 +44,49 @@ type level struct {
 
 // add files a sample by its time. A repeat of one, or another part of a histogram, is merged into it.
 func (s *series) add(sample stream.Sample, totals *stream.Totals) {
-	if sample.Time <= s.Last.Time {
-		if sample.Time < s.Last.Time {
-			totals.Dropped++
-		}
+	switch {
+	case sample.Time < s.Last.Time:
+		totals.Dropped++
+		return
+	case sample.Time == s.Last.Time: // too late for its own interval, but the next is measured from it
+		addParts(&s.Last, sample)
 		return
 	}
 	i, repeated := slices.BinarySearchFunc(s.Pending, sample.Time, func(p stream.Sample, t int64) int { return cmp.Compare(p.Time, t) })
 	if !repeated {
-		s.Pending = slices.Insert(s.Pending, i, stream.Sample{Time: sample.Time})
+		s.Pending = slices.Insert(s.Pending, i, stream.Sample{Time: sample.Time, Start: sample.Start, Delta: sample.Delta, Sender: sample.Sender})
 	}
 	p := &s.Pending[i]
-	p.Value, p.Sum, p.Ended = cmp.Or(p.Value, sample.Value), cmp.Or(p.Sum, sample.Sum), p.Ended || sample.Ended
-	for _, b := range sample.Buckets {
-		if at, found := findBucket(p.Buckets, b.Bound); !found {
-			p.Buckets = slices.Insert(p.Buckets, at, b)
-		}
-	}
+	p.Value, p.Ended = cmp.Or(p.Value, sample.Value), p.Ended || sample.Ended
+	addParts(p, sample)
 	if len(s.Pending) > maxPending {
 		s.Pending = slices.Delete(s.Pending, 0, 1)
 		totals.Dropped++
 	}
 }
 
+// addParts adds the sum and the buckets that a histogram lacks.
+func addParts(to *stream.Sample, from stream.Sample) {
+	to.Sum = cmp.Or(to.Sum, from.Sum)
+	for _, b := range from.Buckets {
+		if at, found := findBucket(to.Buckets, b.Bound); !found {
+			to.Buckets = slices.Insert(to.Buckets, at, b)
+		}
+	}
+}
+
 // advance uses up the samples until end, and says whether they gave a new Level.
 // slo is the latency bound, in the series' own unit.
-func (s *series) advance(end time.Time, signal stream.Signal, slo float64) bool {
+func (s *series) advance(end time.Time, interval time.Duration, signal stream.Signal, slo float64) bool {
 	total := level{HasSum: true, HasLate: true}
 	var weight float64 // samples of a gauge; seconds otherwise
 	used := 0
 	for ; used < len(s.Pending) && s.Pending[used].Time <= end.UnixMilli(); used++ {
 		next := s.Pending[used]
 		if next.Value == nil && !next.Ended {
+			if used == len(s.Pending)-1 && end.UnixMilli()-next.Time < interval.Milliseconds() {
+				break // its count may be in a request that is still on its way
+			}
 			continue // a histogram whose count never came
 		}
 		hasBase := s.Last.Value != nil && !s.Last.Ended
@@ -85,6 +101,10 @@ func (s *series) advance(end time.Time, signal stream.Signal, slo float64) bool 
 		case signal.Kind == stream.GaugeMetric:
 			total.Value += float64(*next.Value)
 			weight++
+		case next.Delta && (next.Start != 0 || hasBase):
+			next.Start = cmp.Or(next.Start, s.Last.Time)
+			s.Gap = next.Time - next.Start
+			weight += total.addIncrease(nothingBefore(next), next, slo)
 		case hasBase:
 			weight += total.addIncrease(s.Last, next, slo)
 		}
@@ -99,9 +119,18 @@ func (s *series) advance(end time.Time, signal stream.Signal, slo float64) bool 
 	return true
 }
 
+// nothingBefore returns the empty sample that a delta counts from.
+func nothingBefore(delta stream.Sample) stream.Sample {
+	empty := stream.Sample{Time: delta.Start, Value: new(stream.Value), Sum: new(stream.Value)}
+	for _, b := range delta.Buckets {
+		empty.Buckets = append(empty.Buckets, stream.Bucket{Bound: b.Bound})
+	}
+	return empty
+}
+
 // addIncrease adds what a counter or histogram gained between two samples, and returns the seconds that took.
 func (l *level) addIncrease(from, to stream.Sample, slo float64) float64 {
-	if *to.Value < *from.Value {
+	if *to.Value < *from.Value || from.Start != 0 && to.Start != 0 && from.Start != to.Start {
 		// The process restarted at some unknown time in between, so the new
 		// total is only a lower bound: 3,000 after 105,000 is no drop in load.
 		return 0
@@ -116,27 +145,45 @@ func (l *level) addIncrease(from, to stream.Sample, slo float64) float64 {
 	return float64(to.Time-from.Time) / 1000
 }
 
-// eventsBeyond estimates how many of a histogram's new events were larger than bound.
+// eventsBeyond estimates how many of a histogram's new events were larger than bound. It cannot
+// if the two samples have different buckets around it: a part is missing, or the layout has changed.
 func eventsBeyond(bound, events float64, from, to []stream.Bucket) (float64, bool) {
-	low, beyondLow, found := 0.0, events, false
-	for _, b := range to {
-		i, shared := findBucket(from, b.Bound)
-		if !shared {
-			continue
-		}
-		edge, beyond := float64(b.Bound), min(max(events-float64(b.Count-from[i].Count), 0), beyondLow)
-		if edge > bound*(1+1e-9) {
-			if beyondLow == 0 {
-				return 0, true
-			}
-			// Latency tails fall off geometrically, so a straight line would
-			// overstate them. An empty upper bucket counts as a hundredfold fall.
-			fall := max(beyond/beyondLow, 0.01)
-			return beyondLow * math.Pow(fall, (bound-low)/(edge-low)), true
-		}
-		low, beyondLow, found = edge, beyond, true
+	fromLow, fromHigh := around(bound, from)
+	low, high := around(bound, to)
+	if low == nil && high == nil || !sameBound(fromLow, low) {
+		return 0, false
 	}
-	return beyondLow, found // with no bucket above the bound, all that may be late counts as late
+	lowEdge, beyondLow := 0.0, events
+	if low != nil {
+		lowEdge, beyondLow = float64(low.Bound), min(max(events-float64(low.Count-fromLow.Count), 0), events)
+	}
+	switch {
+	case beyondLow == 0 || lowEdge*roundingSlack >= bound:
+		return beyondLow, true
+	case !sameBound(fromHigh, high):
+		return 0, false
+	case high == nil:
+		return beyondLow, true // with no bucket above the bound, all that may be late counts as late
+	}
+	// Latency tails fall off geometrically, so a straight line would
+	// overstate them. An empty upper bucket counts as a hundredfold fall.
+	fall := min(max((events-float64(high.Count-fromHigh.Count))/beyondLow, 0.01), 1)
+	return beyondLow * math.Pow(fall, (bound-lowEdge)/(float64(high.Bound)-lowEdge)), true
+}
+
+// around returns the nearest bucket on each side of bound, or nil.
+func around(bound float64, buckets []stream.Bucket) (low, high *stream.Bucket) {
+	for i := range buckets {
+		if float64(buckets[i].Bound) > bound*roundingSlack {
+			return low, &buckets[i]
+		}
+		low = &buckets[i]
+	}
+	return low, nil
+}
+
+func sameBound(a, b *stream.Bucket) bool {
+	return a == nil && b == nil || a != nil && b != nil && a.Bound == b.Bound
 }
 
 func findBucket(buckets []stream.Bucket, bound stream.Value) (int, bool) {

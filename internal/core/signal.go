@@ -37,7 +37,8 @@ func (in *inputs) keepSeriesOf(old, now []stream.Signal) {
 	in.Signals = kept
 }
 
-func (in *inputs) addSample(sample stream.Sample, signals []stream.Signal, totals *stream.Totals) {
+func (in *inputs) addSample(sample stream.Sample, spec *stream.TargetSpec, totals *stream.Totals) {
+	signals := spec.Signals
 	at := slices.IndexFunc(signals, func(s stream.Signal) bool { return s.Name == sample.Signal })
 	if at < 0 {
 		return // selected under an earlier spec
@@ -51,15 +52,18 @@ func (in *inputs) addSample(sample stream.Sample, signals []stream.Signal, total
 		in.Signals = make([]signalSeries, len(signals))
 	}
 	set := &in.Signals[at]
-	i, found := slices.BinarySearchFunc(set.Series, sample.Series, func(s *series, id uint64) int { return cmp.Compare(s.ID, id) })
-	if !found {
+	s, i := set.seriesOf(sample)
+	if s == nil {
 		if len(set.Series) >= maxSeries {
 			set.Overflow = true
 			return
 		}
-		set.Series = slices.Insert(set.Series, i, &series{ID: sample.Series, Class: sample.Class})
+		s = &series{ID: sample.Series, Class: sample.Class, Sender: sample.Sender}
+		set.Series = slices.Insert(set.Series, i, s)
 	}
-	set.Series[i].add(sample, totals)
+	if s.follows(sample, spec.Interval) {
+		s.add(sample, totals)
+	}
 }
 
 func possibleSample(s stream.Sample) bool {
@@ -82,7 +86,7 @@ type tally struct {
 func (set *signalSeries) tally(end time.Time, signal stream.Signal, spec stream.TargetSpec) tally {
 	var t tally
 	for _, s := range set.Series {
-		renewed := s.advance(end, signal, spec.SLO.Latency.Seconds()/signal.Scale) && s.age(end) < usableIntervals*spec.Interval
+		renewed := s.advance(end, spec.Interval, signal, spec.SLO.Latency.Seconds()/signal.Scale) && s.age(end) < usableIntervals*spec.Interval
 		switch {
 		case s.Last.Ended || s.Last.Time == 0:
 		case !s.Valued:

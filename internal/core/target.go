@@ -106,7 +106,7 @@ func (t *target) take(e stream.Event, now moment, out *Output) {
 		t.Upstream.hear(*e.Message)
 	default:
 		for _, s := range e.Samples {
-			t.Inputs.addSample(s, t.Spec.Signals, &t.Totals)
+			t.Inputs.addSample(s, &t.Spec, &t.Totals)
 		}
 	}
 }

@@ -125,6 +125,13 @@ func (x *index) has(target string) bool {
 	return found
 }
 
+func (x *index) selects(metric string, labels []selector.Label) bool {
+	for range x.matching(metric, labels) {
+		return true
+	}
+	return false
+}
+
 // matching yields the rules that select a series.
 func (x *index) matching(metric string, labels []selector.Label) iter.Seq[*rule] {
 	return func(yield func(*rule) bool) {

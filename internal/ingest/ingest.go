@@ -37,16 +37,23 @@ type Options struct {
 	Bus     *natsbus.Bus
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
+	// DeadLetters takes bad records. With none, they are only counted.
+	DeadLetters *kafkalog.Topic
 }
 
 // An Ingest is the ingest role.
 type Ingest struct {
 	Options
 	// index is nil until the specs have been read.
-	index   atomic.Pointer[index]
-	watcher *lookout
+	index atomic.Pointer[index]
+	gate  gate
+	// lettersResume is when the dead-letter topic is next tried, in Unix nanoseconds.
+	lettersResume atomic.Int64
+	watcher       *lookout
 
 	accepted, refused, scrapes *prometheus.CounterVec
+	polls                      *prometheus.CounterVec
+	turnedAway, letters        *prometheus.CounterVec
 }
 
 // New returns an Ingest. Its handlers refuse until Run has read the specs.
@@ -55,17 +62,29 @@ func New(opts Options) *Ingest {
 		return promauto.With(opts.Metrics).NewCounterVec(prometheus.CounterOpts{Name: "headroom_ingest_" + name, Help: help}, labels)
 	}
 	return &Ingest{
-		Options:  opts,
-		watcher:  newLookout(),
-		accepted: counter("accepted_total", "Observations, samples and reports written to the log.", "source"),
-		refused:  counter("refused_total", "Records that were not valid.", "source"),
-		scrapes:  counter("scrapes_total", "Requests to scraped endpoints, by outcome: ok or failed.", "scrape", "outcome"),
+		Options:    opts,
+		watcher:    newLookout(),
+		gate:       newGate(),
+		turnedAway: counter("failed_requests_total", "Pushes that were refused whole, by HTTP status.", "source", "status"),
+		letters:    counter("dead_letters_total", "Dead letters, by outcome: written or lost.", "outcome"),
+		accepted:   counter("accepted_total", "Observations, samples and reports written to the log.", "source"),
+		refused:    counter("refused_total", "Records that were not valid.", "source"),
+		polls:      counter("polls_total", "Reads of pulled sources, by outcome: ok, empty, incomplete or failed.", "source", "outcome"),
+		scrapes:    counter("scrapes_total", "Requests to scraped endpoints, by outcome: ok or failed.", "scrape", "outcome"),
 	}
 }
 
 // Routes adds the role's handlers.
 func (in *Ingest) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("POST /v1/observations", in.postObservations)
+	mux.HandleFunc("POST /api/v1/write", in.postRemoteWrite)
+	mux.HandleFunc("POST /v1/metrics", in.postOTLP)
+	mux.HandleFunc("POST "+otlpExportPath, in.exportOTLP)
+	mux.HandleFunc("POST /write", in.postInflux)
+	mux.HandleFunc("POST /api/v2/write", in.postInflux)
+	mux.HandleFunc("GET /ping", pingInflux)
+	mux.HandleFunc("GET /query", queryInflux)
+	mux.HandleFunc("POST /query", queryInflux)
 	mux.HandleFunc("POST /v1/alerts", in.postAlerts)
 }
 

@@ -77,7 +77,7 @@ func TestNoSuccessWithoutKafka(t *testing.T) {
 	for body, want := range map[string]int{
 		`{"target":"search"}`: http.StatusServiceUnavailable,
 		"\n":                  http.StatusBadRequest,
-		strings.Repeat(strings.Repeat(" ", 1023)+"\n", maxBodyBytes>>10+1): http.StatusRequestEntityTooLarge,
+		strings.Repeat(strings.Repeat(" ", 1023)+"\n", int(in.limits().MaxBodySize)>>10+1): http.StatusRequestEntityTooLarge,
 	} {
 		if answer := post(in, "/v1/observations", body); answer.Code != want {
 			t.Errorf("%.30q: %d %s", body, answer.Code, answer.Body)

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	maxBodyBytes = 8 << 20
+	observationsSource = "observations"
 	// maxListed bounds the bad lines that an answer names.
 	maxListed = 20
 	// maxAhead is how far a sender's clock may run ahead of this one.
@@ -27,9 +28,12 @@ type receipt struct {
 	Refused  int                      `json:"refused"`
 	Error    string                   `json:"error,omitempty"`
 	Problems []*observation.LineError `json:"problems,omitempty"`
+
+	rejects rejects
 }
 
-func (r *receipt) refuse(problem *observation.LineError) {
+func (r *receipt) refuse(line []byte, problem *observation.LineError) {
+	r.rejects.Reject(line, problem)
 	if r.Refused++; r.Refused == 1 {
 		r.Error = problem.Error()
 	}
@@ -44,56 +48,62 @@ func (in *Ingest) postObservations(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, http.StatusServiceUnavailable, "no target is registered yet; is a controller running?")
 		return
 	}
-	events, got, err := readObservations(http.MaxBytesReader(w, r.Body, maxBodyBytes), index, time.Now().UTC())
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		httpapi.Fail(w, http.StatusRequestEntityTooLarge, "the body is over %d MiB; nothing was kept, so send it in parts", maxBodyBytes>>20)
-		return
+	limits, got := in.limits(), receipt{rejects: rejects{source: observationsSource}}
+	no := in.withBody(bodyOf(r), limits, func(data []byte) *refusal {
+		events, no := got.read(data, index, limits.MaxSamples)
+		if no != nil {
+			return no
+		}
+		if err := in.append(r.Context(), observationsSource, len(events), events); err != nil {
+			return refuse(http.StatusServiceUnavailable, "%v", err)
+		}
+		in.gate.spend(len(events) + len(got.rejects.letters))
+		in.bury(r.Context(), &got.rejects)
+		return nil
+	})
+	switch {
+	case in.turnAway(observationsSource, no) != nil:
+		httpapi.Fail(w, no.status, "%s", no.cause)
+	case got.Refused > 0:
+		httpapi.Reply(w, http.StatusBadRequest, got)
+	default:
+		httpapi.Reply(w, http.StatusOK, got)
 	}
-	if err != nil {
-		httpapi.Fail(w, http.StatusBadRequest, "%v", err)
-		return
-	}
-	if err := in.append(r.Context(), "observations", len(events), events); err != nil {
-		httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err)
-		return
-	}
-	in.refused.WithLabelValues("observations").Add(float64(got.Refused))
-	status := http.StatusOK
-	if got.Refused > 0 {
-		status = http.StatusBadRequest
-	}
-	httpapi.Reply(w, status, got)
 }
 
-func readObservations(body io.Reader, index *index, now time.Time) (events []stream.Event, got receipt, err error) {
-	for lines := observation.NewReader(body); ; {
+// read returns the events of the good lines, of which there may be limit.
+func (r *receipt) read(data []byte, index *index, limit int) (events []stream.Event, _ *refusal) {
+	now := time.Now().UTC()
+	for lines := observation.NewReader(bytes.NewReader(data)); ; {
 		line, err := lines.Next()
 		if bad, ok := errors.AsType[*observation.LineError](err); ok {
-			got.refuse(bad)
+			r.refuse(lines.Text(), bad)
 			continue
 		}
 		switch {
-		case errors.Is(err, io.EOF) && got.Accepted+got.Refused == 0:
-			return nil, got, errors.New("the body has no observation")
+		case errors.Is(err, io.EOF) && r.Accepted+r.Refused == 0:
+			return nil, refuse(http.StatusBadRequest, "the body has no observation")
 		case errors.Is(err, io.EOF):
-			return events, got, nil
+			return events, nil
 		case err != nil:
-			return nil, got, fmt.Errorf("read the body: %w", err)
+			return nil, refuse(http.StatusBadRequest, "read the body: %v", err)
 		case !index.has(line.Target):
 			cause := fmt.Sprintf("there is no target %.200q", line.Target)
-			if got.Refused < maxListed {
+			if r.Refused < maxListed {
 				cause += suggest.DidYouMean(line.Target, index.names)
 			}
-			got.refuse(&observation.LineError{Line: line.Number, Cause: cause})
+			r.refuse(lines.Text(), &observation.LineError{Line: line.Number, Cause: cause})
 		case line.Time.Sub(now) > maxAhead:
-			got.refuse(&observation.LineError{Line: line.Number,
+			r.refuse(lines.Text(), &observation.LineError{Line: line.Number,
 				Cause: fmt.Sprintf("time: %s in the future; check the sender's clock and zone", line.Time.Sub(now).Round(time.Second))})
+		case len(events) == limit:
+			return nil, tooManySamples(limit)
 		default:
 			if line.Time.IsZero() {
 				line.Time = now.Add(time.Duration(line.Number)) // kept apart, or they would pass for repeats
 			}
 			events = append(events, stream.Event{Owner: stream.TargetOwner(line.Target), Observation: &line.Observation})
-			got.Accepted++
+			r.Accepted++
 		}
 	}
 }

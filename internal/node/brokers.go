@@ -11,12 +11,13 @@ import (
 	"github.com/headroom-project/headroom/pkg/stream/natsbus"
 )
 
-// eventsShare is the events' part of the embedded log; the decisions have the rest.
-const eventsShare = 0.7
+// The topics' parts of the embedded log. The decisions have the rest.
+const eventsShare, deadLettersShare = 0.7, 0.02
 
 // brokers are a process's connections, and the embedded brokers behind them, if any.
 type brokers struct {
 	events, decisions *kafkalog.Topic
+	deadLetters       *kafkalog.Topic
 	bus               *natsbus.Bus
 	opened            []io.Closer
 	log               *slog.Logger
@@ -47,7 +48,8 @@ func (b *brokers) open(opts Options) error {
 		KafkaListen: opts.Config.Embedded.KafkaListen, NATSListen: opts.Config.Embedded.NATSListen,
 		Topics: []embedded.Topic{
 			{Name: kafka.EventsTopic, Partitions: kafka.Partitions, Share: eventsShare},
-			{Name: kafka.DecisionsTopic, Partitions: kafka.Partitions, Share: 1 - eventsShare},
+			{Name: kafka.DecisionsTopic, Partitions: kafka.Partitions, Share: 1 - eventsShare - deadLettersShare},
+			{Name: kafka.DeadLetterTopic, Partitions: kafka.DeadLetters().Partitions, Share: deadLettersShare},
 		},
 	}
 	if embedKafka {
@@ -74,7 +76,8 @@ func (b *brokers) open(opts Options) error {
 	b.opened = append(b.opened, b.bus)
 	if usesKafka {
 		b.events, b.decisions = kafkalog.Open(kafka.Topic(kafka.EventsTopic)), kafkalog.Open(kafka.Topic(kafka.DecisionsTopic))
-		b.opened = append(b.opened, b.events, b.decisions)
+		b.deadLetters = kafkalog.Open(kafka.DeadLetters())
+		b.opened = append(b.opened, b.events, b.decisions, b.deadLetters)
 	}
 	return nil
 }

@@ -113,6 +113,7 @@ func Run(ctx context.Context, opts Options) error {
 func (n *node) addIngest() {
 	in := ingest.New(ingest.Options{
 		Name: n.name, Config: n.live, Events: n.events, Bus: n.bus, Log: n.Log.With("role", "ingest"), Metrics: n.metrics,
+		DeadLetters: n.deadLetters,
 	})
 	in.ResultsOnly = n.ExternalClock
 	in.Routes(n.mux)

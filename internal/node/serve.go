@@ -43,6 +43,9 @@ func (n *node) serve(ctx context.Context) error {
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
 		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
 	}
+	server.Protocols = new(http.Protocols)
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true) // for OTLP over gRPC, with no second port
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(n.Listener) }()
 	n.Log.Info("listening", "url", "http://"+n.Listener.Addr().String())

@@ -38,6 +38,7 @@ func (e *LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e
 type Reader struct {
 	in   *bufio.Reader
 	line int
+	text []byte
 }
 
 // NewReader returns a Reader of UTF-8 text, or of UTF-16 with a byte order mark.
@@ -48,6 +49,7 @@ func NewReader(r io.Reader) *Reader {
 // Next returns the next observation, a *LineError, or the input's own error: io.EOF at its end.
 func (r *Reader) Next() (Line, error) {
 	var text []byte
+	r.text = nil
 	for len(text) == 0 {
 		var err error
 		if text, err = r.readLine(); err != nil {
@@ -68,6 +70,7 @@ func (r *Reader) Next() (Line, error) {
 			text = append(text, more...)
 		}
 	}
+	r.text = text
 	line, err := parse(text)
 	line.Number = number
 	if err != nil {
@@ -75,6 +78,9 @@ func (r *Reader) Next() (Line, error) {
 	}
 	return line, nil
 }
+
+// Text returns what Next has just read, until it is called again. It is empty for a line that is too long.
+func (r *Reader) Text() []byte { return r.text }
 
 func (r *Reader) readLine() ([]byte, error) {
 	r.line++

@@ -1,7 +1,7 @@
 package wire
 
 var scales = map[string]float64{
-	"nanoseconds": 1e-9, "microseconds": 1e-6, "milliseconds": 1e-3, "seconds": 1,
+	"nanoseconds": 1e-9, "microseconds": 1e-6, "milliseconds": 1e-3, "ms": 1e-3, "seconds": 1,
 	"minutes": 60, "hours": 3600, "days": 86400, "percent": 0.01,
 }
 

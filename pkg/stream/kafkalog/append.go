@@ -46,10 +46,16 @@ func (t *Topic) AppendTo(ctx context.Context, partition int, events ...stream.Ev
 	return t.write(ctx, events, func(stream.Owner, int) int { return partition })
 }
 
-func (t *Topic) write(ctx context.Context, events []stream.Event, place func(stream.Owner, int) int) error {
-	if len(events) == 0 {
-		return nil
+// AppendRecords is Append for a topic that holds something other than events.
+func (t *Topic) AppendRecords(ctx context.Context, key string, values ...[]byte) error {
+	messages := make([]kafka.Message, len(values))
+	for i, value := range values {
+		messages[i] = kafka.Message{Key: []byte(key), Value: value}
 	}
+	return t.send(ctx, messages, PartitionOf)
+}
+
+func (t *Topic) write(ctx context.Context, events []stream.Event, place func(stream.Owner, int) int) error {
 	// Message.Time is left to the writer: brokers expire records by it, so it must not be event time.
 	pending := make([]kafka.Message, len(events))
 	for i, e := range events {
@@ -59,7 +65,13 @@ func (t *Topic) write(ctx context.Context, events []stream.Event, place func(str
 		}
 		pending[i] = kafka.Message{Key: []byte(e.Owner), Value: value}
 	}
+	return t.send(ctx, pending, place)
+}
 
+func (t *Topic) send(ctx context.Context, pending []kafka.Message, place func(stream.Owner, int) int) error {
+	if len(pending) == 0 {
+		return nil
+	}
 	var cause error // the last failure says more than "deadline exceeded" does
 	policy := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond),
 		backoff.WithMaxInterval(2*time.Second), backoff.WithMaxElapsedTime(0))
