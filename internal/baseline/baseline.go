@@ -79,8 +79,8 @@ func (s *sight) blind(cfg *policy.Config) policy.Decision {
 		why = "the number of replicas is not known"
 	}
 	d := s.decide(cfg, s.current, why)
-	d.Undecided = !s.counted
-	d.Warnings = []policy.Warning{{Code: "blind", Message: "The count is held, because " + why + "."}}
+	d.Undecided, d.Held = !s.counted, true
+	d.Warnings = []policy.Warning{{Code: "blind", Message: why}}
 	return d
 }
 

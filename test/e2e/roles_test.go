@@ -35,6 +35,18 @@ func rightSize(n, load int64) error {
 	return testkit.Expect(n*capacity > load && n*capacity <= 3*load+capacity, "%d replicas for a load of %d", n, load)
 }
 
+// serving returns how many replicas are in a balancer's rotation.
+func serving(t *testing.T, balancer string) int64 {
+	var groups []struct{ Targets []string }
+	answer, _ := request(t.Context(), http.MethodGet, "http://"+balancer+"/.headroom/replicas", "") // down with its actuator
+	_ = json.Unmarshal([]byte(answer), &groups)
+	n := 0
+	for _, g := range groups {
+		n += len(g.Targets)
+	}
+	return int64(n)
+}
+
 func TestTheTargetReachesItsSizeWhicheverRoleIsKilled(t *testing.T) {
 	t.Parallel()
 	balancer := testkit.FreeAddress(t)
@@ -54,21 +66,11 @@ targets:
 
 	var load atomic.Int64
 	pushLoad(t, ingest, func() string { return fmt.Sprintf(`{"target":"web","load":%d}`, load.Load()) })
-	serving := func() int64 {
-		var groups []struct{ Targets []string }
-		answer, _ := request(t.Context(), http.MethodGet, "http://"+balancer+"/.headroom/replicas", "") // down with its actuator
-		_ = json.Unmarshal([]byte(answer), &groups)
-		n := 0
-		for _, g := range groups {
-			n += len(g.Targets)
-		}
-		return int64(n)
-	}
 	settle := func() {
 		t.Helper()
 		testkit.Eventually(t, func() error {
 			status, err := controller.client().Target(t.Context(), "web")
-			if n := serving(); err != nil || int64(status.Replicas) != n {
+			if n := serving(t, balancer); err != nil || int64(status.Replicas) != n {
 				return fmt.Errorf("%d replicas serve: %s, %w", n, status.Reason, err)
 			}
 			return rightSize(int64(status.Replicas), load.Load())
@@ -79,7 +81,7 @@ targets:
 	settle()
 	for _, victim := range []*server{ingest, controller, actuator} {
 		// More than the present replicas can carry, so that only a working loop passes.
-		next := serving()*capacity + 20
+		next := serving(t, balancer)*capacity + 20
 		victim.kill()
 		load.Store(min(next, 13*capacity))
 		victim.start()
