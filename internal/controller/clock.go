@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +26,8 @@ const (
 type Clock struct {
 	// Time is that of the last tick, to the second. It is zero before the first.
 	Time time.Time `json:"time,omitzero"`
+	// Targets names the registered targets. Only GET has them.
+	Targets []string `json:"targets,omitempty"`
 }
 
 // ClockRoutes adds the handlers of the external clock, if the controller is on one.
@@ -31,14 +35,21 @@ func (c *Controller) ClockRoutes(mux *http.ServeMux) {
 	if !c.ExternalClock {
 		return
 	}
-	mux.HandleFunc("GET /v1/clock", func(w http.ResponseWriter, r *http.Request) { c.feed(w, r, nil) })
+	mux.HandleFunc("GET /v1/clock", func(w http.ResponseWriter, r *http.Request) {
+		targets, err := c.Registered(r.Context())
+		if err != nil {
+			httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err)
+			return
+		}
+		c.feed(w, r, nil, Clock{Targets: slices.Sorted(maps.Keys(targets))})
+	})
 	mux.HandleFunc("POST /v1/clock", func(w http.ResponseWriter, r *http.Request) {
 		events, err := readFeed(bufio.NewScanner(http.MaxBytesReader(w, r.Body, maxFeedBytes)))
 		if err != nil {
 			httpapi.Fail(w, http.StatusBadRequest, "%v", err)
 			return
 		}
-		c.feed(w, r, events)
+		c.feed(w, r, events, Clock{})
 	})
 }
 
@@ -61,7 +72,7 @@ func readFeed(lines *bufio.Scanner) (events []stream.Event, err error) {
 }
 
 // feed appends inputs and ticks in order, and answers once every partition has acted on the last tick.
-func (c *Controller) feed(w http.ResponseWriter, r *http.Request, events []stream.Event) {
+func (c *Controller) feed(w http.ResponseWriter, r *http.Request, events []stream.Event, clock Clock) {
 	ctx, cancel := context.WithTimeout(r.Context(), feedTimeout)
 	defer cancel()
 	workers, err := c.allWorkers(ctx)
@@ -76,7 +87,6 @@ func (c *Controller) feed(w http.ResponseWriter, r *http.Request, events []strea
 		httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err)
 		return
 	}
-	var clock Clock
 	if last := workers[0].lastTick.Load(); last > 0 {
 		clock.Time = time.Unix(last, 0).UTC()
 	}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/headroom-project/headroom/internal/replay"
+)
+
+const (
+	replayTime = "Jan 2 15:04:05"
+	// shownDifferences keeps the first ones, which explain the rest, on the screen.
+	shownDifferences = 20
+)
+
+func printReplay(w io.Writer, r replayReport) {
+	if r.From.IsZero() {
+		fmt.Fprintf(w, "%s, and no tick.\n", plural(r.Events, "event"))
+	} else {
+		fmt.Fprintf(w, "%s of %s, %s.\n", plural(r.Events, "event"), plural(len(r.Targets), "target"), span(r.From, r.Until))
+	}
+	if len(r.Verdicts) == 0 && !r.OtherConfig {
+		printTimeline(w, r.Timeline)
+	}
+	printReplayedTargets(w, r.Result)
+	printComparison(w, r.Comparison)
+	if r.OtherConfig {
+		fmt.Fprintln(w, "The loop is open: load, latency and ready replicas stay as recorded, and do not answer to other decisions.")
+	}
+	if len(r.Verdicts) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, v := range r.Verdicts {
+		if v.Failure == "" {
+			fmt.Fprintf(w, "ok    %s\n", v.Name)
+		} else if fmt.Fprintf(w, "FAIL  %s\n", v.Name); v.Place != "" {
+			fmt.Fprintf(w, "      %s: %s\n", v.Place, v.Failure)
+		}
+	}
+}
+
+func printTimeline(out io.Writer, timeline []replay.Happening) {
+	if len(timeline) == 0 {
+		return
+	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	fmt.Fprintln(w)
+	for _, h := range timeline {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", h.Time.UTC().Format(replayTime), cmp.Or(h.Target, "-"), h.What)
+	}
+}
+
+func printReplayedTargets(out io.Writer, r *replay.Result) {
+	if len(r.Targets) == 0 {
+		return
+	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	row := func(name, side string, s replay.Summary) {
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%.1f\t%d\n", name, side, s.Decisions, s.Scalings, s.MinReplicas, s.MeanReplicas, s.MaxReplicas)
+	}
+	fmt.Fprintln(w, "\nTARGET\tAS\tDECISIONS\tSCALINGS\tMIN\tMEAN\tMAX")
+	for _, t := range r.Targets {
+		if row(t.Name, "recorded", t.Recorded); r.Comparison.Different > 0 {
+			row(t.Name, "replayed", t.Replayed)
+		}
+	}
+}
+
+func printComparison(out io.Writer, c replay.Comparison) {
+	switch {
+	case c.Different == 0 && c.Same == 0:
+		fmt.Fprintln(out, "\nThere is no recorded decision to compare.")
+		return
+	case c.Different == 0:
+		fmt.Fprintf(out, "\nEvery decision comes out as recorded, byte for byte: %d compared.\n", c.Same)
+		return
+	}
+	fmt.Fprintf(out, "\n%d of %s differ, %d of them in what is done.\n", c.Different, plural(c.Different+c.Same, "decision"), len(c.Actions))
+	if first := c.First; first != nil && len(c.Actions) == 0 {
+		fmt.Fprintf(out, "The first is for %s at %s: %s was recorded, and %s replayed.\n", first.Target, first.Time.UTC().Format(replayTime), first.Recorded, first.Replayed)
+		for _, f := range first.Fields {
+			fmt.Fprintf(out, "  %s\n    recorded %s\n    replayed %s\n", f.Name, cmp.Or(f.Recorded, "none"), cmp.Or(f.Replayed, "none"))
+		}
+	}
+	if len(c.Actions) == 0 {
+		return
+	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	fmt.Fprintln(w, "\nTIME\tTARGET\tRECORDED\tREPLAYED\tWHY")
+	for _, d := range c.Actions[:min(len(c.Actions), shownDifferences)] {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", d.Time.UTC().Format(replayTime), d.Target, d.Recorded, d.Replayed, cmp.Or(d.Replayed, &replay.Step{}).Reason)
+	}
+	if more := len(c.Actions) - shownDifferences; more > 0 {
+		fmt.Fprintf(w, "and %d more, which --json lists\n", more)
+	}
+	fmt.Fprintln(w)
+}

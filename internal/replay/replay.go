@@ -1,0 +1,179 @@
+// Package replay runs a recording through the core, and judges the decisions that come out.
+package replay
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/core"
+	"github.com/headroom-project/headroom/internal/version"
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/recording"
+)
+
+// Here is what decides in this build.
+var Here = recording.Decider{Core: core.Version, Platform: version.Platform}
+
+// A partition is the core's state for one partition of the recorded log.
+type partition struct {
+	core.Partition
+	// lastRecorded is the offset of the last event that has a recorded decision.
+	lastRecorded int64
+}
+
+type run struct {
+	*Result
+	partitions map[int]*partition
+	targets    map[string]*Target
+	comparer   comparer
+	// lastController made the latest claim.
+	lastController string
+	// whatIf is nil unless another config is to decide.
+	whatIf *whatIf
+	// strange counts the records that this build does not wholly understand.
+	strange      int
+	firstStrange error
+}
+
+// Run replays the recording at path. If cfg is not nil, it decides in place of the recorded config.
+func Run(path string, cfg *config.Config) (*Result, error) {
+	r := &run{Result: &Result{}, partitions: map[int]*partition{}, targets: map[string]*Target{}, comparer: newComparer()}
+	if cfg != nil {
+		var err error
+		if r.whatIf, err = newWhatIf(path, cfg); err != nil {
+			return nil, err
+		}
+		r.OtherConfig, r.Warnings = true, r.whatIf.warnings
+	}
+	header, warnings, err := readFile(path, r.take)
+	if err != nil {
+		return nil, err
+	}
+	r.Warnings = append(warnings, r.Warnings...)
+	r.finish(header)
+	return r.Result, nil
+}
+
+func (r *run) take(record recording.Record) error {
+	p := r.partitions[record.Partition]
+	switch kind := record.Kind; {
+	case kind == recording.StartKind:
+		return r.start(record)
+	case kind == recording.MarkKind:
+	case kind != recording.EventKind && kind != recording.DecisionKind:
+		r.noteStrange(fmt.Errorf("a record of kind %q", rune(kind)))
+	case p == nil:
+		return fmt.Errorf("the recording has no start for partition %d", record.Partition)
+	case kind == recording.EventKind:
+		return r.event(p, record)
+	default:
+		p.lastRecorded = max(p.lastRecorded, record.Offset)
+		r.recorded(record)
+	}
+	return nil
+}
+
+func (r *run) start(record recording.Record) error {
+	start, err := recording.Decode[recording.Start](record)
+	if err != nil {
+		return err
+	}
+	p := &partition{}
+	r.partitions[record.Partition] = p
+	if start.State == nil {
+		return nil
+	}
+	r.decidedBy(start.Decider)
+	if unreadable := p.UnmarshalBinary(start.State); unreadable != nil {
+		if err := p.Salvage(start.State); err != nil {
+			return fmt.Errorf("partition %d: %w", record.Partition, err)
+		}
+		r.warn("this build cannot read what had been learned before the recording, so it starts with nothing learned: %v", unreadable)
+	}
+	if r.whatIf != nil {
+		r.whatIf.changeState(&p.Partition)
+	}
+	return nil
+}
+
+func (r *run) event(p *partition, record recording.Record) error {
+	r.Events++
+	e, err := stream.DecodeKnownEvent(record.Data)
+	if err != nil {
+		r.noteStrange(fmt.Errorf("partition %d, offset %d: %w", record.Partition, record.Offset, err))
+		if e, err = stream.DecodeEvent(record.Data); err != nil {
+			return nil //nolint:nilerr // the controller passed over it too
+		}
+	}
+	r.narrate(p, &e)
+	if r.whatIf != nil && !r.whatIf.changeEvent(&e) {
+		return nil
+	}
+	// Messages are left alone: those that were delivered are in their recipients' partitions.
+	decisions := p.Apply(record.Offset, e).Decisions
+	if e.Tick != nil {
+		r.extend(p.Clock())
+	}
+	for i := range decisions {
+		data, err := stream.EncodeEvent(decisions[i].Event())
+		if err != nil {
+			return fmt.Errorf("encode the decision %s: %w", decisions[i].ID, err)
+		}
+		step := stepOf(&decisions[i])
+		t := r.target(step.Target)
+		t.replayed = append(t.replayed, step)
+		r.comparer.made(place{record.Partition, record.Offset}, step, data)
+	}
+	return nil
+}
+
+func (r *run) recorded(record recording.Record) {
+	step, err := r.comparer.recorded(place{record.Partition, record.Offset}, record.Data)
+	if err != nil {
+		r.noteStrange(err)
+	} else if step != nil {
+		t := r.target(step.Target)
+		t.recorded = append(t.recorded, step)
+	}
+}
+
+func (r *run) target(name string) *Target {
+	t := r.targets[name]
+	if t == nil {
+		t = &Target{Name: name}
+		r.targets[name], r.Targets = t, append(r.Targets, t)
+	}
+	return t
+}
+
+func (r *run) decidedBy(d recording.Decider) {
+	if d != Here && d != (recording.Decider{}) && !slices.Contains(r.Foreign, d) {
+		r.Foreign = append(r.Foreign, d)
+	}
+}
+
+func (r *run) noteStrange(err error) {
+	if r.strange++; r.strange == 1 {
+		r.firstStrange = err
+	}
+}
+
+func (r *run) finish(header recording.Header) {
+	r.Build = header.Build
+	r.decidedBy(header.Decider)
+	for _, d := range r.Foreign {
+		r.warn("the recording is from %s, and this is %s, so replay need not be exact; expectations are the portable test", d, Here)
+	}
+	if r.strange > 0 {
+		r.warn("this build does not know all that is in %d of the records, and passes over it; the first is %v", r.strange, r.firstStrange)
+	}
+	r.Comparison = r.comparer.finish(header.DecisionsFrom, func(at place) bool { return at.offset >= r.partitions[at.partition].lastRecorded })
+	if n := r.Comparison.Expired; n > 0 {
+		r.warn("retention had removed the first %d of the decisions, so those are not compared", n)
+	}
+	if n := r.Comparison.Unwritten; n > 0 {
+		r.warn("the recording ends before the last %d of the decisions had been written, so those are not compared", n)
+	}
+	r.summarize()
+}

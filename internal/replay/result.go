@@ -1,0 +1,125 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/recording"
+)
+
+// A Result is what a recording holds, and what replay made of it.
+type Result struct {
+	// From and Until are the times of the first and the last tick.
+	From   time.Time `json:"from,omitzero"`
+	Until  time.Time `json:"until,omitzero"`
+	Events int       `json:"events"`
+	// Build made the recording. Foreign lists the deciders in it other than this build's.
+	Build   string              `json:"build"`
+	Foreign []recording.Decider `json:"foreign,omitempty"`
+	// OtherConfig says that replay decided under a config that it was given.
+	OtherConfig bool `json:"other_config,omitempty"`
+
+	Targets []*Target `json:"targets"`
+	// Timeline is what really happened.
+	Timeline   []Happening `json:"timeline"`
+	Comparison Comparison  `json:"comparison"`
+	Warnings   []string    `json:"warnings,omitempty"`
+}
+
+// A Target is one target's decisions, as they were recorded and as replay made them.
+type Target struct {
+	Name     string  `json:"name"`
+	Recorded Summary `json:"recorded"`
+	Replayed Summary `json:"replayed"`
+
+	recorded, replayed []*Step
+}
+
+// A Summary describes a run of decisions. The counts leave out those that were undecided.
+type Summary struct {
+	Decisions    int     `json:"decisions"`
+	Scalings     int     `json:"scalings"`
+	MinReplicas  int     `json:"min_replicas"`
+	MaxReplicas  int     `json:"max_replicas"`
+	MeanReplicas float64 `json:"mean_replicas"`
+}
+
+// A Step is as much of a decision as is kept of each.
+type Step struct {
+	Time      time.Time        `json:"time"`
+	Target    string           `json:"-"`
+	Action    stream.Action    `json:"action"`
+	Replicas  int              `json:"replicas"`
+	Undecided bool             `json:"undecided,omitempty"`
+	InForce   []stream.InForce `json:"in_force,omitempty"`
+	// Reason is left out of a hold.
+	Reason string `json:"reason,omitempty"`
+}
+
+func stepOf(d *stream.Decision) *Step {
+	s := &Step{Time: d.Time, Target: d.Target, Action: d.Action, Replicas: d.Replicas, Undecided: d.Undecided, InForce: d.InForce}
+	if d.Action != stream.Hold {
+		s.Reason = d.Reason
+	}
+	return s
+}
+
+func (s *Step) String() string {
+	switch {
+	case s == nil:
+		return "no decision"
+	case s.Undecided:
+		return "undecided"
+	case s.Action == stream.ScaleIn || s.Action == stream.ScaleOut:
+		return fmt.Sprintf("%s to %d", s.Action, s.Replicas)
+	default:
+		return fmt.Sprintf("%s at %d", s.Action, s.Replicas)
+	}
+}
+
+func (r *Result) warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (r *Result) extend(clock time.Time) {
+	if r.From.IsZero() || clock.Before(r.From) {
+		r.From = clock
+	}
+	if clock.After(r.Until) {
+		r.Until = clock
+	}
+}
+
+func (r *Result) summarize() {
+	slices.SortFunc(r.Targets, func(a, b *Target) int { return cmp.Compare(a.Name, b.Name) })
+	for _, t := range r.Targets {
+		t.Recorded, t.Replayed = summaryOf(t.recorded), summaryOf(t.replayed)
+		r.narrateDecisions(t.recorded)
+	}
+	r.orderTimeline()
+}
+
+func summaryOf(steps []*Step) Summary {
+	s := Summary{Decisions: len(steps)}
+	var seconds, replicaSeconds float64
+	var last *Step
+	for _, step := range steps {
+		if step.Undecided {
+			continue
+		}
+		if step.Action == stream.ScaleIn || step.Action == stream.ScaleOut {
+			s.Scalings++
+		}
+		if last == nil {
+			s.MinReplicas, s.MeanReplicas = step.Replicas, float64(step.Replicas)
+		} else if held := step.Time.Sub(last.Time).Seconds(); held > 0 {
+			seconds, replicaSeconds = seconds+held, replicaSeconds+held*float64(last.Replicas)
+			s.MeanReplicas = replicaSeconds / seconds
+		}
+		s.MinReplicas, s.MaxReplicas, last = min(s.MinReplicas, step.Replicas), max(s.MaxReplicas, step.Replicas), step
+	}
+	return s
+}
