@@ -8,13 +8,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/livecheck"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
 type checked struct {
-	OK       bool            `json:"ok"`
-	Problems []string        `json:"problems,omitempty"`
-	Targets  []checkedTarget `json:"targets,omitempty"`
+	OK       bool              `json:"ok"`
+	Problems []string          `json:"problems,omitempty"`
+	Targets  []checkedTarget   `json:"targets,omitempty"`
+	Live     *livecheck.Report `json:"live,omitempty"`
 }
 
 type checkedTarget struct {
@@ -28,27 +30,41 @@ func checkCommand() *cobra.Command {
 		Short: "Check a config, and name each problem by file and line",
 		Long: `Check a config, and name each problem by file and line.
 
+With --live it then tries the brokers and sources, and shows each signal's value
+and number of series, or why nothing matched. It creates and writes nothing.
+
 With --json it also prints each target with its defaults and profile resolved.`,
-		Example: "  headroom check --config headroom.yaml\n  headroom check --config conf.d --json",
+		Example: "  headroom check --config headroom.yaml\n  headroom check --config conf.d --json\n  headroom check --live --server http://127.0.0.1:8470",
 		Args:    cobra.NoArgs,
 	}
-	path, out := configFlag(cmd), outputFlag(cmd)
+	path, out, checkLive := configFlag(cmd), outputFlag(cmd), liveFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		cfg, problems := config.Load(*path, config.Everything)
 		if problems != nil {
 			_ = show(out, checked{Problems: strings.Split(problems.Error(), "\n")}, func(io.Writer, checked) {}) // the problems matter more
 			return problems
 		}
-		result, shadow := checked{OK: true}, 0
+		live, err := checkLive(cfg)
+		if err != nil {
+			return err
+		}
+		result, shadow := checked{OK: live == nil || live.Failures() == 0, Live: live}, 0
 		for _, t := range cfg.Targets {
 			result.Targets = append(result.Targets, checkedTarget{t.Name, t.Spec})
 			if t.Spec.Mode == stream.Shadow {
 				shadow++
 			}
 		}
-		return show(out, result, func(w io.Writer, c checked) {
-			fmt.Fprintf(w, "%s is valid: %s (%d in shadow mode), %s\n", *path, plural(len(c.Targets), "target"), shadow, plural(len(cfg.Scrapes), "scrape"))
+		err = show(out, result, func(w io.Writer, c checked) {
+			fmt.Fprintf(w, "%s is valid: %s (%d in shadow mode), %s\n", *path, plural(len(c.Targets), "target"), shadow, plural(cfg.Count(), "source"))
+			if live != nil {
+				printLive(w, *live)
+			}
 		})
+		if err == nil && !result.OK {
+			err = fmt.Errorf("the live check found %s", plural(live.Failures(), "problem"))
+		}
+		return err
 	}
 	return cmd
 }

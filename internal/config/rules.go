@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -91,6 +92,7 @@ func (r Rule) resolve(value string, found *problems) Target {
 	found.require(node.Get("actuator").Get("process") == nil, node, "actuator.process", "a rule cannot run processes; name this target under targets")
 	found.require(node.Get("follows") == nil, node, "follows", "a rule's targets cannot follow; name this target under targets")
 	pattern := resolveTarget(node, placeholders{namePlaceholder, valuePlaceholder}, Needs{}, found)
+	found.require(pattern.queue == queue{}, node, "signals.backlog", "a rule's targets cannot name a queue; name this target under targets, or read an exporter's gauge")
 	t := resolveTarget(node, placeholders{placeholders{value: value}.in(r.Name), value}, r.needs, found)
 	for i, signal := range pattern.Spec.Signals {
 		if !namesItsTarget(signal) {
@@ -107,15 +109,24 @@ func (c *Config) Resolve(name string) (Target, bool) {
 	}
 	// The rule that spells out most of the name comes first: "shop-{value}" before "{value}".
 	for _, r := range slices.SortedStableFunc(slices.Values(c.Rules), func(a, b Rule) int { return cmp.Compare(len(b.Name), len(a.Name)) }) {
-		before, after, _ := strings.Cut(r.Name, valuePlaceholder)
-		rest, begins := strings.CutPrefix(name, before)
-		if value, ends := strings.CutSuffix(rest, after); begins && ends {
+		if value, fits := r.ValueOf(name); fits {
 			t, err := r.Target(value)
 			return t, err == nil
 		}
 	}
 	return Target{}, false
 }
+
+// ValueOf returns the value for which the rule would give a target that name.
+func (r Rule) ValueOf(name string) (value string, fits bool) {
+	before, after, _ := strings.Cut(r.Name, valuePlaceholder)
+	rest, begins := strings.CutPrefix(name, before)
+	value, ends := strings.CutSuffix(rest, after)
+	return value, begins && ends
+}
+
+// Overridden returns the values that have settings of their own.
+func (r Rule) Overridden() []string { return slices.Sorted(maps.Keys(r.overrides)) }
 
 // NameFor returns the name of the rule's target for a value.
 func (r Rule) NameFor(value string) string { return placeholders{value: value}.in(r.Name) }

@@ -17,7 +17,11 @@ import (
 
 // addExposition takes a page in Prometheus's text format. Samples with no time of their own get at.
 func (b *batch) addExposition(page io.Reader, endpoint []selector.Label, at int64) error {
-	wanted, err := b.wantedLines(page)
+	return readExposition(page, endpoint, at, b.wants, b.add)
+}
+
+func readExposition(page io.Reader, endpoint []selector.Label, at int64, wants func(metric string) bool, add func(wire.Point)) error {
+	wanted, err := wantedLines(page, wants)
 	if err != nil {
 		return err
 	}
@@ -32,7 +36,7 @@ func (b *batch) addExposition(page io.Reader, endpoint []selector.Label, at int6
 			if m.TimestampMs != nil {
 				when = m.GetTimestampMs()
 			}
-			b.add(wire.Point{Metric: name, Labels: withEndpoint(m.GetLabel(), endpoint), Time: when, Value: m.GetUntyped().GetValue()})
+			add(wire.Point{Metric: name, Labels: withEndpoint(m.GetLabel(), endpoint), Time: when, Value: m.GetUntyped().GetValue()})
 		}
 	}
 	return nil
@@ -41,7 +45,7 @@ func (b *batch) addExposition(page io.Reader, endpoint []selector.Label, at int6
 // wantedLines blanks every line but the samples of the metrics that some signal
 // reads. That spares parsing most of a page, and with the TYPE comments gone, a
 // histogram stays the plain series that every other source sends too.
-func (b *batch) wantedLines(page io.Reader) (*bytes.Buffer, error) {
+func wantedLines(page io.Reader, wants func(metric string) bool) (*bytes.Buffer, error) {
 	var wanted bytes.Buffer
 	lines := bufio.NewScanner(page)
 	lines.Buffer(nil, 1<<20)
@@ -50,7 +54,7 @@ func (b *batch) wantedLines(page io.Reader) (*bytes.Buffer, error) {
 		switch end := bytes.IndexAny(line, "{ \t"); {
 		case bytes.HasPrefix(line, []byte("<")):
 			return nil, fmt.Errorf("the answer is a web page, not metrics; is the path right?")
-		case end == 0 || end > 0 && b.wants(string(line[:end])): // a name in quotes stands inside the braces
+		case end == 0 || end > 0 && wants(string(line[:end])): // a name in quotes stands inside the braces
 			wanted.Write(line)
 		}
 		wanted.WriteByte('\n') // errors keep their line numbers

@@ -58,16 +58,7 @@ func newScraper(in *Ingest, source config.Scrape) *scraper {
 }
 
 func (s *scraper) run(ctx context.Context) error {
-	// A fixed grid keeps the samples evenly spaced when the lease moves, and its phase spreads the sources.
-	every := s.source.Interval
-	phase := time.Duration(xxhash.Sum64String(s.source.Name) % uint64(every))
-	for {
-		next := time.Now().Add(-phase).Truncate(every).Add(every + phase)
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Until(next)):
-		}
+	for awaitTurn(ctx, s.source.Name, s.source.Interval) {
 		index := s.index.Load()
 		if index == nil {
 			continue
@@ -77,6 +68,7 @@ func (s *scraper) run(ctx context.Context) error {
 			s.log.Warn("could not keep a scrape", "error", err)
 		}
 	}
+	return ctx.Err()
 }
 
 // round scrapes every endpoint once.

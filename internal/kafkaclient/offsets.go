@@ -21,19 +21,9 @@ func (c *Client) Ends(ctx context.Context, topic string, partitions []int) (Offs
 	return c.list(ctx, topic, partitions, kafka.LastOffset)
 }
 
-// Since returns the offset of each partition's first record from a time on, or else its end.
+// Since returns the offset of each partition's first record from a time on, or a negative one if it has none.
 func (c *Client) Since(ctx context.Context, topic string, partitions []int, since time.Time) (Offsets, error) {
-	offsets, err := c.Ends(ctx, topic, partitions)
-	if err != nil {
-		return nil, err
-	}
-	found, err := c.list(ctx, topic, partitions, since.UnixMilli())
-	for partition, offset := range found {
-		if offset >= 0 {
-			offsets[partition] = offset
-		}
-	}
-	return offsets, err
+	return c.list(ctx, topic, partitions, since.UnixMilli())
 }
 
 func (c *Client) list(ctx context.Context, topic string, partitions []int, at int64) (Offsets, error) {

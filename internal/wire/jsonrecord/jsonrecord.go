@@ -105,13 +105,16 @@ func Number(value json.RawMessage) (float64, error) {
 	}
 }
 
-// Labels returns the object's values as labels, in order of name.
-func (o Object) Labels() []selector.Label {
-	var labels []selector.Label
-	for _, name := range slices.Sorted(maps.Keys(o)) {
-		if value := Text(o[name]); value != "" {
-			labels = append(labels, selector.Label{Name: name, Value: value})
-		}
+// Labels reads an object of labels, in order of name. A metric's name is left out.
+func Labels(value json.RawMessage) ([]selector.Label, error) {
+	object, err := ParseObject(value)
+	if len(object) > wire.MaxLabels {
+		return nil, fmt.Errorf("there are over %d", wire.MaxLabels)
 	}
-	return labels
+	delete(object, "__name__")
+	var labels []selector.Label
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		labels = wire.AppendLabel(labels, name, Text(object[name]))
+	}
+	return labels, err
 }

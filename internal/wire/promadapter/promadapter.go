@@ -2,7 +2,6 @@
 package promadapter
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,17 +21,15 @@ func decodeSample(record json.RawMessage, sink wire.Sink) error {
 	if err != nil {
 		return err
 	}
-	name := jsonrecord.Text(sample["name"])
-	if name != "" && sample["value"] != nil && !sink.Wants(name) {
-		return nil
-	}
-	labels, err := jsonrecord.ParseObject(sample["labels"])
-	if err != nil {
-		return fmt.Errorf("labels: %w", err)
-	}
-	p := wire.Point{Metric: cmp.Or(name, jsonrecord.Text(labels["__name__"]))}
+	p := wire.Point{Metric: jsonrecord.Text(sample["name"])}
 	if p.Metric == "" || jsonrecord.Missing(sample["value"]) {
 		return errors.New(`a record of prometheus-kafka-adapter needs "name" and "value"; is the format right?`)
+	}
+	if !sink.Wants(p.Metric) {
+		return nil
+	}
+	if p.Labels, err = jsonrecord.Labels(sample["labels"]); err != nil {
+		return fmt.Errorf("labels: %w", err)
 	}
 	if p.Time, err = jsonrecord.TimeFormat("").Read(sample["timestamp"]); err != nil {
 		return fmt.Errorf("timestamp: %w", err)
@@ -42,8 +39,6 @@ func decodeSample(record json.RawMessage, sink wire.Sink) error {
 	}
 	// The adapter writes a stale marker as it does 0/0. Neither is a value, and the series expires by itself.
 	if !math.IsNaN(p.Value) {
-		delete(labels, "__name__")
-		p.Labels = labels.Labels()
 		sink.Add(p)
 	}
 	return nil
