@@ -12,10 +12,12 @@ import (
 // HA pair tell of the same events, so one is followed. Replicas that export
 // OTLP with equal attributes tell of different ones, so each gets a series.
 
-// A standby is the server of an HA pair that is not followed, and when it last had a value.
+// A standby is the server of an HA pair that is not followed.
 type standby struct {
 	Sender uint32
-	Time   int64
+	// Time is that of the latest value that was passed over, and Ended says that it has no more.
+	Time  int64
+	Ended bool
 }
 
 func (s *series) newest() stream.Sample {
@@ -30,20 +32,20 @@ func (s *series) newest() stream.Sample {
 func (s *series) follows(sample stream.Sample, interval time.Duration) bool {
 	newest, gap := s.newest(), cmp.Or(s.Gap, interval.Milliseconds())
 	switch {
-	case sample.Sender == s.Sender && sample.Ended && sample.Time-s.Standby.Time < 2*gap:
+	case sample.Sender == s.Sender && sample.Ended && !s.Standby.Ended && sample.Time-s.Standby.Time < 2*gap:
 		// Perhaps only its own scrape failed. If the series has ended, the other will say so too.
-		s.Sender, s.Standby = s.Standby.Sender, standby{}
+		s.Sender, s.Standby.Ended = s.Standby.Sender, true
 		return false
 	case sample.Sender == s.Sender:
 		return true
 	case sample.Ended:
-		s.Standby = standby{}
+		s.Standby.Ended = true
 		return false
 	case sample.Time-newest.Time >= gap, newest.Ended && sample.Time > newest.Time:
 		s.Sender, s.Standby = sample.Sender, standby{}
 		return true
 	default:
-		s.Standby = standby{sample.Sender, max(s.Standby.Time, sample.Time)}
+		s.Standby = standby{Sender: sample.Sender, Time: max(s.Standby.Time, sample.Time)}
 		// The rest of a histogram that it began while it was followed.
 		return slices.ContainsFunc(s.Pending, func(p stream.Sample) bool { return p.Sender == sample.Sender && p.Time == sample.Time })
 	}

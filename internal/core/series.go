@@ -195,9 +195,10 @@ func (s *series) age(end time.Time) time.Duration { return end.Sub(time.UnixMill
 func (s *series) usualGap() time.Duration { return time.Duration(s.Gap) * time.Millisecond }
 
 // awaited says whether the series' Level still stands at end: its next sample
-// is not due yet, or jitter has put it just into the next interval.
+// is not due yet, jitter has put it just into the next interval, or the
+// other server of an HA pair is about to take over.
 func (s *series) awaited(end time.Time) bool {
-	alive := len(s.Pending) > 0 && !s.Pending[0].Ended
+	alive := len(s.Pending) > 0 && !s.Pending[0].Ended || s.Standby.Time > s.Last.Time
 	return s.age(end) < s.usualGap() || alive && s.age(end) < 2*s.usualGap()
 }
 

@@ -1,4 +1,4 @@
-// Package wiretest has a Sink for the tests of decoders.
+// Package wiretest is what the tests of decoders share: a Sink, and requests to decode.
 package wiretest
 
 import (
