@@ -7,9 +7,7 @@ import (
 	"slices"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/describegroups"
-	"github.com/segmentio/kafka-go/protocol/metadata"
 )
 
 // ErrNoTopic means that the cluster has no topic of a name.
@@ -39,14 +37,9 @@ func require(allowed int32, needed []Right, kind, name string) error {
 	return nil
 }
 
-// freshMetadata goes to the broker. kafka-go answers its own type from a cache, which holds no rights.
-type freshMetadata metadata.Request
-
-func (*freshMetadata) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive // kafka-go's name
-
 // Partitions returns a topic's partitions in order, or an error if the user lacks one of the needed rights to it.
 func (c *Client) Partitions(ctx context.Context, topic string, needed ...Right) ([]int, error) {
-	answer, err := ask[*metadata.Response](ctx, c, &freshMetadata{TopicNames: []string{topic}, IncludeTopicAuthorizedOperations: len(needed) > 0})
+	answer, err := ask[*freshResponse](ctx, c, &freshRequest{TopicNames: []string{topic}, IncludeTopicAuthorizedOperations: len(needed) > 0})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,63 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/headroom-project/headroom/internal/testkit"
+)
+
+func TestQueriesOfARealPrometheus(t *testing.T) {
+	t.Parallel()
+	now := time.Now().Unix()
+	// Both are within the server's own lookback, which is an hour here so that a slow machine does not matter.
+	url := testkit.Prometheus(t, testkit.PrometheusOptions{Flags: []string{"--query.lookback-delta=1h"},
+		History: fmt.Sprintf("rps{app=\"alive\"} 7 %d\nrps{app=\"dead\"} 9 %d", now-10, now-1800)})
+	for query, want := range map[string]struct {
+		values []float64
+		err    string
+	}{
+		`rps`:                               {values: []float64{7}},
+		`sum by (app) (rps{app="alive"})*2`: {values: []float64{14}},
+		`3`:                                 {values: []float64{3}},
+		`vector(0) / 0`:                     {},
+		`rps{app="dead"}`:                   {err: ErrEmpty.Error()},
+		`sum(absent_metric)`:                {err: ErrEmpty.Error()},
+		`sum(`:                              {err: "parse error"},
+		`vector(1)[5m:1m]`:                  {err: "range of samples"},
+	} {
+		got, err := askOnce(t, parse(t, "sources: {prometheus: [{name: p, url: %q, lookback: 15m, queries: {m: %q}}]}", url, query), Own{})
+		if !slices.Equal(values(got, "m"), want.values) || (err == nil) != (want.err == "") || !strings.Contains(fmt.Sprint(err), want.err) {
+			t.Errorf("%s: got %q, %v", query, got.Lines(), err)
+		}
+	}
+}
+
+func TestAnAnswerThatMayBeIncompleteIsNotUsed(t *testing.T) {
+	t.Parallel()
+	for extra, want := range map[string]error{
+		`"warnings":["store eu: context deadline exceeded, with token-1234"]`: ErrIncomplete,
+		`"isPartial":true`: ErrIncomplete,
+		`"warnings":["PromQL info: metric might not be a counter"]`: nil,
+		`"infos":["a hint"]`: nil,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if user, password, _ := r.BasicAuth(); user != "u" || password != "token-1234" || r.Header.Get("X-Scope-OrgID") != "shop" || r.FormValue("lookback_delta") != "90" {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			fmt.Fprintf(w, `{"status":"success",%s,"data":{"resultType":"vector","result":[{"metric":{"app":"a"},"value":[1,"5"]}]}}`, extra)
+		}))
+		got, err := askOnce(t, parse(t, "sources: {prometheus: [{name: p, url: 'http://u:token-1234@%s', headers: {X-Scope-OrgID: shop}, queries: {m: sum(x)}}]}",
+			server.Listener.Addr()), Own{})
+		server.Close()
+		if !errors.Is(err, want) || (len(got.Points) == 1) != (want == nil) || strings.Contains(fmt.Sprint(err), "token-1234") {
+			t.Errorf("%s: got %q, %v", extra, got.Lines(), err)
+		}
+	}
+}
