@@ -187,6 +187,26 @@ func TestTwoControllersSplitThePartitions(t *testing.T) {
 	}
 }
 
+func TestAForecastReachesTheFollowersPartition(t *testing.T) {
+	s := newStack(t)
+	s.Events = testkit.Topic(t, s.brokers, 4)
+	cfg, err := config.Parse("f", []byte(`
+defaults: {interval: 1s, capacity: 100, slo: {latency: 1s}}
+targets: [{name: front}, {name: back, follows: {target: front, ratio: 3}}]`), config.Needs{})
+	testkit.Must(t, err)
+	s.Config = config.NewLive(cfg)
+	testkit.Go(t, s.controller().Run)
+	testkit.Eventually(t, func() error {
+		testkit.Must(t, s.Events.Append(t.Context(), stream.Event{Owner: "target/front", Observation: &stream.Observation{Time: time.Now(), Load: new(stream.Value(500))}}))
+		for _, e := range testkit.Events(t, s.Decisions, 0) {
+			if e.Decision.Target == "back" && e.Decision.Replicas > 15 {
+				return nil
+			}
+		}
+		return testkit.Expect(false, "the follower has not scaled")
+	})
+}
+
 func TestRevise(t *testing.T) {
 	changed := webSpec
 	changed.Capacity++

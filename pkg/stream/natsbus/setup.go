@@ -3,16 +3,16 @@ package natsbus
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Setup returns the commands with which the nats tool makes all that Headroom and the given agents use.
 func (c Config) Setup(agents []string) []string {
+	retention := map[jetstream.RetentionPolicy]string{jetstream.LimitsPolicy: "limits", jetstream.WorkQueuePolicy: "work"}
 	stream := func(s jetstream.StreamConfig) string {
 		return fmt.Sprintf("nats stream add %s --subjects '%s' --retention %s --max-age %s --max-msgs-per-subject %d --storage file --replicas %d --defaults",
-			s.Name, s.Subjects[0], strings.ToLower(s.Retention.String()), s.MaxAge, s.MaxMsgsPerSubject, s.Replicas)
+			s.Name, s.Subjects[0], retention[s.Retention], s.MaxAge, s.MaxMsgsPerSubject, s.Replicas)
 	}
 	consumer := func(stream, name, filter string) string {
 		return fmt.Sprintf("nats consumer add %s %s --filter '%s' --pull --ack explicit --wait %s --deliver all --defaults", stream, name, filter, ackWait)
