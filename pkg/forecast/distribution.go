@@ -4,8 +4,8 @@ import "math"
 
 // A Distribution is a forecast of one sample. It stays valid when the Forecaster moves on.
 type Distribution struct {
-	centre, scale float64 // of the root
-	errors        histogram
+	centre, scale, ceiling float64 // of the root
+	errors                 histogram
 }
 
 // Quantile returns the value that the sample stays under with probability p.
@@ -15,7 +15,7 @@ func (d *Distribution) Quantile(p float64) float64 { return d.Above(d.errors.qua
 // the forecast, or below it when negative. It suits a caller that learns its own
 // margin, since unlike a far quantile it does not jump after one outlier.
 func (d *Distribution) Above(errors float64) float64 {
-	root := max(0, d.centre+errors*d.scale)
+	root := clamp(d.centre+errors*d.scale, 0, d.ceiling)
 	return root * root
 }
 
@@ -24,7 +24,7 @@ func (d *Distribution) Exceeds(value float64) float64 {
 	if value < 0 {
 		return 1
 	}
-	if d.scale == 0 {
+	if d.scale == 0 || value >= d.ceiling*d.ceiling {
 		return 0
 	}
 	return 1 - d.errors.below((math.Sqrt(value)-d.centre)/d.scale)

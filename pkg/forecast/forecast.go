@@ -112,6 +112,7 @@ func (f *Forecaster) add(at time.Time, value float64, learn bool) {
 	s.Seasons.add(sample{now + s.Offset, root, previous, elapsed, f.step, learn}, &expected, &gains)
 	// A spike that comes on schedule says nothing about the level.
 	s.Recent.add(root-clamp(root-previous, 0, expected.spike()), elapsed, &gains, s.Samples)
+	s.Recent.Highest = max(root, s.Recent.Highest*(1-f.step/highestMemory))
 	if !learn {
 		return
 	}
@@ -123,7 +124,8 @@ func (f *Forecaster) add(at time.Time, value float64, learn bool) {
 }
 
 // Forecast returns the distribution of the sample that comes horizon after the
-// newest one. Before the first sample all its quantiles are 0.
+// newest one. Before the first sample all its quantiles are 0, and none is ever
+// above twice the highest sample.
 func (f *Forecaster) Forecast(horizon time.Duration) Distribution {
 	if f.state.Samples == 0 {
 		return Distribution{}
@@ -134,7 +136,7 @@ func (f *Forecaster) Forecast(horizon time.Duration) Distribution {
 		i++
 	}
 	near := f.predict(i, ahead)
-	d := Distribution{centre: near.centre, scale: near.scale, errors: f.state.Leads[i].Errors}
+	d := Distribution{centre: near.centre, scale: near.scale, ceiling: f.state.Recent.ceiling(), errors: f.state.Leads[i].Errors}
 	if i == leadCount-1 || ahead <= f.horizons[i] {
 		return d
 	}
@@ -152,7 +154,7 @@ func (f *Forecaster) Forecast(horizon time.Duration) Distribution {
 func (f *Forecaster) predict(i int, ahead float64) prediction {
 	s := &f.state
 	then := s.Seasons.at(s.At + s.Offset + ahead)
-	return s.Leads[i].predict(&s.Recent, &s.Seasons, &then, i)
+	return s.Leads[i].predict(&s.Recent, &s.Seasons, &then, i, ahead)
 }
 
 func clamp(x, low, high float64) float64 { return max(low, min(x, high)) }

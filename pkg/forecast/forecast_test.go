@@ -52,6 +52,27 @@ func TestUsefulFromTheFirstMinutes(t *testing.T) {
 	}
 }
 
+func TestYoungForecastStaysNearWhatWasSeen(t *testing.T) {
+	for _, start := range []float64{0, 1e-3, 1.7} {
+		for quiet := time.Second; quiet < 10*time.Minute; quiet *= 2 {
+			f := newFeed(t, forecast.Config{Step: time.Second, Horizon: 4 * time.Second})
+			for range quiet / f.step {
+				f.now = f.now.Add(f.step)
+				f.Observe(f.now, start)
+			}
+			for range 120 {
+				f.run(f.step, flat(34))
+				for _, horizon := range []time.Duration{time.Second, 4 * time.Second, 30 * time.Second, time.Hour} {
+					if d := f.Forecast(horizon); !(d.Quantile(0.999) < 75) {
+						t.Fatalf("after %v at %g, then 34: got %.0f, and up to %.0f, in %v", quiet, start, d.Quantile(0.5), d.Quantile(0.999), horizon)
+					}
+				}
+			}
+			f.expect(4*time.Second, 34, 0.1)
+		}
+	}
+}
+
 func TestDailyShapeAtAnyStep(t *testing.T) {
 	for _, step := range []time.Duration{5 * time.Second, time.Minute, 10 * time.Minute, time.Hour} {
 		f := newFeed(t, forecast.Config{Step: step})
@@ -117,7 +138,9 @@ func TestLevelShift(t *testing.T) {
 	for _, level := range []float64{30, 300} {
 		f := newFeed(t, forecast.Config{Step: 15 * time.Second})
 		f.run(3*day, flat(100))
-		f.run(5*time.Minute, flat(level))
+		f.run(90*time.Second, flat(level))
+		f.expect(time.Minute, level, 0.1)
+		f.run(210*time.Second, flat(level))
 		f.expect(time.Minute, level, 0.1)
 		f.expect(time.Hour, level, 0.1)
 	}

@@ -67,18 +67,18 @@ type prediction struct {
 
 // predict forecasts the moment of which the profiles expect then. own is the index
 // of the memory that is near the lead's horizon.
-func (l *lead) predict(r *recent, s *seasons, then *outlook, own int) prediction {
+func (l *lead) predict(r *recent, s *seasons, then *outlook, own int, ahead float64) prediction {
 	var t trial
 	t.setInputs(r, s, then, own)
 	// Until it has learned better, a lead believes in the daily shape and in spikes.
 	believed := r.Levels[0] + then.spike() + float64(t.Inputs[levelInputs+inputsPerPattern*daily])
-	centre := max(0, believed+dot(l.CentreWeights[:], t.Inputs[:]))
+	// The weights were learned on noise around a level, and would pull a new level back to the old.
+	learned := dot(l.CentreWeights[:], t.Inputs[:])
+	doubted := r.shifted(ahead) * learned
+	centre := clamp(believed+learned-doubted, 0, r.ceiling())
 
 	least := resolution*r.Levels[0] + tiny
-	usual := l.UsualError + least
-	if l.Outcomes == 0 {
-		usual += firstError * r.Levels[0]
-	}
+	usual := max(l.UsualError, l.assumedError()*r.Levels[0]) + least
 	roughness := r.Roughness[dayAgo] + least
 	missed := func(profile int) float32 {
 		if then[profile].miss == 0 {
@@ -106,9 +106,17 @@ func (l *lead) predict(r *recent, s *seasons, then *outlook, own int) prediction
 		missed(minutes),
 	}
 	exponent := clamp(dot(l.ScaleWeights[:], t.Clues[:]), -maxExponent, maxExponent)
-	scale := usual * math.Exp(exponent)
+	// The old level may still come back, which stays within this many errors.
+	const comeback = 3
+	scale := max(usual*math.Exp(exponent), math.Abs(doubted)/comeback)
 	t.Base, t.Centre, t.Scale, t.ScaleExponent = float32(believed), float32(centre), float32(scale), float32(exponent)
 	return prediction{centre, scale, t}
+}
+
+// assumedError is the least relative error that so few outcomes allow. Without it a
+// flat start would pass for certainty, and the first change for a law.
+func (l *lead) assumedError() float64 {
+	return max(resolution, firstError/(1+l.Outcomes/priorOutcomes))
 }
 
 func slower(memory, by int) int { return min(memory+by, memoryCount-1) }
@@ -173,7 +181,8 @@ func (l *lead) settle(now, root, step, horizon float64, learn bool) {
 func (l *lead) learn(t *trial, root, spacing, horizon float64) {
 	miss := root - float64(t.Centre)
 	// A forecast made at zero load has next to no scale; the outcome gives it one.
-	scale := max(float64(t.Scale), resolution*root)
+	least := l.assumedError() * root
+	scale := max(float64(t.Scale), least)
 	surprise := math.Abs(miss) / scale
 	fade := min(spacing/leadMemory, 1.0/leadTrials)
 
@@ -189,7 +198,7 @@ func (l *lead) learn(t *trial, root, spacing, horizon float64) {
 	// Forecasts that overlap tell less than their number suggests.
 	overlap := float32(max(1, horizon/spacing/2))
 	// Weighing by the usual error rather than this trial's lets the rare, steep moments teach the most.
-	unit := max(l.UsualError, resolution*root, tiny)
+	unit := max(l.UsualError, least, tiny)
 	weight := outlierScales / max(surprise, outlierScales) / (unit * unit)
 	if t.Base > 0 || root > 0 {
 		centre := regression{l.CentreGram[:], l.CentreMoments[:], l.CentreWeights[:]}

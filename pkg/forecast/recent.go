@@ -44,6 +44,8 @@ type recent struct {
 	Roughness averages
 	// Peak is the highest recent sample. It sinks toward the level.
 	Peak float64
+	// Highest is the highest sample. It fades over highestMemory.
+	Highest float64
 	// Stray is the usual distance of a sample from the last quarter of an hour's level.
 	Stray float64
 	// AwayFor and AwaySamples measure the present run of samples far from that level.
@@ -56,6 +58,9 @@ const (
 	shiftDistance = 8
 	shiftSamples  = 3
 	shiftSeconds  = 180
+	// Near forecasts start to follow such a run when it is blipSeconds long.
+	blipSeconds   = 30
+	highestMemory = 90 * day
 	// roughnessCap limits one change to this multiple of the usual one, so that a
 	// single jump does not pass for a storm.
 	roughnessCap = 12
@@ -64,6 +69,18 @@ const (
 	resolution = 1e-3
 	tiny       = 1e-9
 )
+
+// ceiling bounds all forecasts. A short or odd history supports wild weights and
+// tails, but no history is evidence of a series far beyond all that it holds.
+func (r *recent) ceiling() float64 { return math.Sqrt2 * r.Highest }
+
+// shifted is the belief, from 0 to 1, that a run far from the level will last ahead seconds more.
+func (r *recent) shifted(ahead float64) float64 {
+	if r.AwaySamples < shiftSamples {
+		return 0
+	}
+	return clamp((r.AwayFor-blipSeconds)/max(ahead, minute), 0, 1)
+}
 
 func (r *recent) restart(root float64) {
 	r.Levels.fill(root)

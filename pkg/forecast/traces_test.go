@@ -20,7 +20,7 @@ type sample struct {
 	value float64
 }
 
-// TestAnHourAheadOnRealTraces compares with the better of two naive forecasts on
+// TestAnHourAheadOnRealTraces compares with the best of three naive forecasts on
 // each trace. They get the quantiles of their own errors in hindsight.
 func TestAnHourAheadOnRealTraces(t *testing.T) {
 	paths, _ := filepath.Glob("../../../shared/data/rate/*.csv")
@@ -50,7 +50,7 @@ func scoreTrace(trace []sample) (ratio, coverage float64) {
 	from := first.Add(min(last.Sub(first)/3, 7*day))
 	f := forecast.New(forecast.Config{Step: trace[1].at.Sub(first), Horizon: time.Hour})
 	var loss float64
-	var lastValue, seasonal []float64
+	var lastValue, daily, weekly []float64
 	for _, s := range trace {
 		f.Observe(s.at, s.value)
 		outcome, known := values[s.at.Add(time.Hour).Unix()]
@@ -65,9 +65,13 @@ func scoreTrace(trace []sample) (ratio, coverage float64) {
 		if d.Quantile(0.1) <= outcome && outcome <= d.Quantile(0.9) {
 			coverage++
 		}
-		lastValue, seasonal = append(lastValue, outcome-s.value), append(seasonal, outcome-yesterday)
+		lastWeek, seen := values[s.at.Add(time.Hour-7*day).Unix()]
+		if !seen {
+			lastWeek = yesterday
+		}
+		lastValue, daily, weekly = append(lastValue, outcome-s.value), append(daily, outcome-yesterday), append(weekly, outcome-lastWeek)
 	}
-	return loss / min(naiveLoss(lastValue), naiveLoss(seasonal)), coverage / float64(len(seasonal))
+	return loss / min(naiveLoss(lastValue), naiveLoss(daily), naiveLoss(weekly)), coverage / float64(len(daily))
 }
 
 func naiveLoss(errors []float64) (loss float64) {

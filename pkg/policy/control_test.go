@@ -23,6 +23,17 @@ func TestOneMinuteWithoutHistory(t *testing.T) {
 	}
 }
 
+func TestFirstLoadAfterSilenceIsNoRunaway(t *testing.T) {
+	for silence := time.Second; silence < 5*time.Minute; silence *= 2 {
+		l := newLoop(t, policy.Config{Interval: time.Second, Startup: 3 * time.Second, Latency: 600 * time.Millisecond, Objective: 0.99, Max: 100})
+		l.capacity, l.ready, l.load = 40, 1, steady(0)
+		l.run(silence)
+		l.load = steady(34)
+		r := l.run(2 * time.Minute)
+		l.expect(r.most <= 4, "at most four replicas for the load of one", r)
+	}
+}
+
 func TestNoShrinkingInHaste(t *testing.T) {
 	l := newLoop(t, usualConfig())
 	l.ready = 100
@@ -83,6 +94,28 @@ func TestBottleneckThatUtilizationHides(t *testing.T) {
 	l.run(6 * time.Hour)
 	r := l.run(24 * time.Hour)
 	l.expect(r.late <= 0.01 && r.most <= 22, "the SLO held", r)
+}
+
+func TestBottleneckThatEndsIsUnlearned(t *testing.T) {
+	l, usual := settled(t)
+	l.capacity = 50
+	l.distort = func(o *policy.Observation) { o.Utilization.Value *= 50.0 / 80 }
+	l.run(6 * time.Hour)
+	l.expect(l.last.Replicas >= 21, "replicas for the bottleneck", usual)
+	l.capacity, l.distort = 80, truthful
+	l.run(24 * time.Hour)
+	l.expect(l.last.Replicas <= usual+1, "the usual size", usual)
+}
+
+func TestBacklogIsNotCapacity(t *testing.T) {
+	cfg := usualConfig()
+	cfg.Latency = time.Minute
+	l := newLoop(t, cfg)
+	l.run(6 * time.Hour)
+	l.quota, l.load = l.ready, steady(1500)
+	l.distort = func(o *policy.Observation) { o.Latency.Value, o.Late.Value = 10, 0 }
+	l.run(2 * time.Minute)
+	l.expect(l.last.Model.Capacity < 85, "a capacity of 80", l.last.Model)
 }
 
 func TestReadyBeforeTheRush(t *testing.T) {

@@ -22,7 +22,7 @@ func (m *MPC) decide(s *step) Decision {
 	st, cfg := &m.state, &m.cfg
 	p := m.plan(s)
 	if s.trusted() && !st.Outage.Active {
-		st.Ladder.serve(s, &p, cfg)
+		st.Ladder.serve(s, &p, &st.Lateness, cfg)
 	}
 	st.Ladder.decide(s, &p, cfg)
 	goal := st.Lateness.leftOf(st.Budget.goal(cfg))

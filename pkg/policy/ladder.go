@@ -47,7 +47,7 @@ const (
 )
 
 // serve charges each rung for the interval that has just ended.
-func (l *ladder) serve(s *step, p *plan, cfg *Config) {
+func (l *ladder) serve(s *step, p *plan, model *lateness, cfg *Config) {
 	if l.Rungs[0].Holding.Count == 0 {
 		return
 	}
@@ -69,7 +69,7 @@ func (l *ladder) serve(s *step, p *plan, cfg *Config) {
 		utilization := s.load / (float64(ready) * p.capacity)
 		late := overload(&r.Backlog, utilization, s.elapsed, cfg.Latency.Seconds())
 		if strained := utilization / p.usable; strained > negligible || negligible < 0.5 {
-			late = max(late, p.queue.late(strained))
+			late = model.share(late, p.queue.late(strained))
 		}
 		r.Episode = fading*r.Episode + late*requests
 		r.Late = keep*r.Late + late*requests/(1+r.Episode/ordinary)

@@ -35,7 +35,7 @@ func (m *MPC) explain(s *step, p *plan, d *Decision, needed int, restraint strin
 		say("load has jumped to ", amount(p.surge), unit)
 	default:
 		say("load is forecast at ", amount(p.final.Quantile(0.5)), unit,
-			" (at most ", amount(p.final.Quantile(0.99)), unit, ") in ", span(p.horizon))
+			" (90% likely under ", amount(p.final.Quantile(0.9)), unit, ") in ", span(p.horizon))
 	}
 
 	outcome := func(replicas int, verb string) {

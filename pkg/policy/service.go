@@ -63,6 +63,11 @@ func (v *service) fromUtilization(s *step, cfg *Config, weight float64) {
 		return
 	}
 	v.Full = 0
+	// A generous SLO lets a backlog grow for a while, and load that only waits is not served.
+	const waiting = 1.25 // times the work of a request
+	if utilization >= saturated && each > v.Capacity && s.Latency.Value*v.Capacity > waiting*v.Concurrency {
+		return
+	}
 	if utilization < idle && v.Capacity > 0 {
 		weight *= utilization / idle / 10
 	}
