@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -70,6 +71,8 @@ func (c *Client) failed(err error) error {
 		return fmt.Errorf("%s does not offer this SASL mechanism", at)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
 		return fmt.Errorf("%s closed the connection; check tls, and sasl with its username and password", at)
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("%s did not answer in time; check the address, and whether it expects tls", at)
 	default:
 		return fmt.Errorf("%s: %w", at, err)
 	}

@@ -32,6 +32,8 @@ func (c *check) unmatched(signal stream.Signal) Finding {
 		return Finding{Failed, "its query matches no series that has a sample within the lookback of " + lost.source}
 	case failed:
 		return Finding{Failed, "its source " + lost.source + " failed"}
+	case len(c.seen.series[metric]) == 0 && signal.Name == stream.Errors && c.decisions != nil:
+		return Finding{Unknown, "neither a source nor the server has a value, which is usual until a request fails"}
 	case len(c.seen.series[metric]) == 0:
 		return c.unlessPushed(Failed, c.noSuchMetric(signal))
 	case signal.Name == stream.Errors:

@@ -139,7 +139,7 @@ func (c *check) listen(ctx context.Context, s config.KafkaSource, own source.Own
 	if first := sink.first.Load(); err == nil && first != nil {
 		err = fmt.Errorf("bad records: %d in %d messages; the first is in %w", sink.count.Load(), records.Load(), *first)
 	} else if err == nil && records.Load() == 0 {
-		err = fmt.Errorf("no record has come in the last %s: %w", recentPast, source.ErrEmpty)
+		err = fmt.Errorf("no record has come in the last %.0f minutes, so %w", recentPast.Minutes(), source.ErrEmpty)
 	}
 	c.seen.lose(err, name)
 	return connection(name, fmt.Sprintf("records: %d", records.Load()), err)

@@ -39,7 +39,7 @@ func query(ctx context.Context, client *promql.Client, s config.Prometheus, metr
 		// Half of a sum looks like a fall in load, and half of a count of replicas like the truth.
 		return nil, fmt.Errorf("%w: %.400s", ErrIncomplete, strings.Join(result.Warnings, "; "))
 	case errors.Is(err, promql.ErrEmpty):
-		return nil, ErrEmpty
+		return nil, fmt.Errorf("the query matches no current series, so %w", ErrEmpty)
 	case err != nil:
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,34 @@ func TestQueriesOfARealPrometheus(t *testing.T) {
 		if !slices.Equal(values(got, "m"), want.values) || (err == nil) != (want.err == "") || !strings.Contains(fmt.Sprint(err), want.err) {
 			t.Errorf("%s: got %q, %v", query, got.Lines(), err)
 		}
+	}
+}
+
+func TestVictoriaMetricsLeavesADeadSeriesOutOfASum(t *testing.T) {
+	t.Parallel()
+	address := testkit.FreeAddress(t)
+	server := exec.CommandContext(t.Context(), testkit.Program(t, "victoria-metrics"),
+		"-httpListenAddr="+address, "-storageDataPath="+t.TempDir(), "-search.minStalenessInterval=1h", "-search.disableCache")
+	testkit.Must(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() }) // it is killed
+	now := time.Now().UnixMilli()
+	testkit.Eventually(t, func() error {
+		samples := fmt.Sprintf("rps{app=\"alive\"} 7 %d\nrps{app=\"dead\"} 9 %d\n", now-60_000, now-1_800_000)
+		answer, err := http.Post("http://"+address+"/api/v1/import/prometheus", "text/plain", strings.NewReader(samples))
+		if err != nil {
+			return err
+		}
+		return answer.Body.Close()
+	})
+	for _, c := range []struct {
+		lookback string
+		sum      float64
+	}{{"1h", 16}, {"15m", 7}} {
+		sources := parse(t, "sources: {prometheus: [{name: vm, url: 'http://%s', lookback: %s, queries: {m: sum(rps)}}]}", address, c.lookback)
+		testkit.Eventually(t, func() error {
+			got, err := askOnce(t, sources, Own{})
+			return errors.Join(err, testkit.Expect(slices.Equal(values(got, "m"), []float64{c.sum}), "%s gave %q", c.lookback, got.Lines()))
+		})
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 var (
 	// ErrEmpty means that a source answered, and had nothing. That is not a value of zero.
-	ErrEmpty = errors.New("the answer has no series")
+	ErrEmpty = errors.New("there is no data")
 	// ErrIncomplete means that an answer was left out because part of it may be missing.
 	ErrIncomplete = errors.New("the answer may be incomplete, and is not used")
 	// ErrOwnBroker means that a source reads Headroom's own broker, and that Own does not say where that is.

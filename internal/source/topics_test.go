@@ -137,6 +137,19 @@ func TestATopicIsReadFromTheNewestAndCommittedOnlyOnceKept(t *testing.T) {
 	startReader(t, s).awaitValues(4)
 }
 
+func TestAnAddedPartitionIsRead(t *testing.T) {
+	t.Parallel()
+	brokers := testkit.OutsideKafka(t, kfake.SeedTopics(1, "metrics")).ListenAddrs()
+	r := startReader(t, parse(t, "sources: {kafka: [{name: m, brokers: [%q], topic: metrics, format: influx}]}", brokers[0]).KafkaTopics[0])
+	r.awaitCommits(kafkaclient.Offsets{0: 0})
+	grow := &kmsg.CreatePartitionsRequest{Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: "metrics", Count: 2}}}
+	_, err := grow.RequestWith(t.Context(), testkit.NewOutsider(t, brokers))
+	testkit.Must(t, err)
+	r.awaitCommits(kafkaclient.Offsets{0: 0, 1: 0})
+	testkit.NewOutsider(t, brokers).Write("metrics", 1, "a x=1")
+	r.awaitValues(1)
+}
+
 func TestAnOffsetThatIsGoneDoesNotStopTheSource(t *testing.T) {
 	t.Parallel()
 	brokers := testkit.OutsideKafka(t, kfake.SeedTopics(1, "metrics")).ListenAddrs()
