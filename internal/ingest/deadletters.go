@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -90,7 +91,7 @@ func (in *Ingest) bury(ctx context.Context, r *rejects) {
 
 func (in *Ingest) writeLetters(ctx context.Context, r *rejects) (err error) {
 	// A sender that hangs up says nothing about the topic.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), letterTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cmp.Or(in.letterPatience, letterTimeout))
 	defer cancel()
 	records := make([][]byte, len(r.letters))
 	for i, letter := range r.letters {

@@ -49,7 +49,9 @@ type Ingest struct {
 	gate  gate
 	// lettersResume is when the dead-letter topic is next tried, in Unix nanoseconds.
 	lettersResume atomic.Int64
-	watcher       *lookout
+	// letterPatience, if set, replaces letterTimeout, so that no test depends on a broker's speed.
+	letterPatience time.Duration
+	watcher        *lookout
 
 	accepted, refused, scrapes *prometheus.CounterVec
 	polls                      *prometheus.CounterVec

@@ -404,3 +404,10 @@ func TestInfluxLines(t *testing.T) {
 	p.expect("the load", o.Load, 20)
 	p.expect("the utilization", o.Utilization, 0.625)
 }
+
+func TestADeltaWithNoStartCountsFromTheOneBefore(t *testing.T) {
+	p := newPipeline(t, loadSignal)
+	p.export(deltaSum, 0, 0, `"asInt":7`)
+	p.export(deltaSum, 15, 15, `"asInt":1500`)
+	p.expectLoad(15, 100)
+}

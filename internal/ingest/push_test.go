@@ -179,8 +179,7 @@ func TestBadRecordsBecomeDeadLetters(t *testing.T) {
 	t.Parallel()
 	brokers := testkit.Kafka(t)
 	in := newIngest(t, brokers)
-	in.DeadLetters = testkit.Topic(t, brokers, 1)
-	testkit.Must(t, in.DeadLetters.AppendRecords(t.Context(), "test", []byte("{}"))) // so that no request waits for the topic to be made
+	in.DeadLetters, in.letterPatience = testkit.Topic(t, brokers, 1), time.Minute
 
 	nextYear := wiretest.Sample("requests_total", time.Now().AddDate(1, 0, 0).UnixMilli(), 1, "app", "checkout")
 	partial := remoteWriting(wiretest.RemoteWrite2(nextYear, requests(0, 1, "app", "checkout")), "Content-Type", protobufType+";proto="+string(remotewrite.V2))
@@ -199,7 +198,7 @@ func TestBadRecordsBecomeDeadLetters(t *testing.T) {
 		if lost := testutil.ToFloat64(in.letters.WithLabelValues("lost")); lost > 0 {
 			t.Fatalf("%g letters are lost", lost)
 		}
-		records, err := in.DeadLetters.Fetch(t.Context(), 0, int64(len(letters)+1))
+		records, err := in.DeadLetters.Fetch(t.Context(), 0, int64(len(letters)))
 		testkit.Must(t, err)
 		for _, r := range records {
 			letters = append(letters, deadLetter{})
