@@ -121,7 +121,7 @@ func (s *session) copyEvents(ctx context.Context, t *track) error {
 			return nil
 		}
 		if s.wanted(e.Owner) {
-			err = s.out.Write(recording.Record{Kind: recording.EventKind, Partition: t.partition, Offset: e.Offset, Data: e.Value})
+			err = s.out.Write(recording.NewRecord(recording.EventKind, t.partition, e.Offset, e.Value))
 		}
 		if t.pass(e); ticks || err != nil {
 			return err
@@ -148,7 +148,7 @@ func (s *session) copyDecisions(ctx context.Context, c *cursor) error {
 		case offset >= t.next:
 		case !e.Decision.Time.IsZero() && (t.earliest.IsZero() || e.Decision.Time.Before(t.earliest)): // from a log that has been replaced
 		default:
-			if err := s.out.Write(recording.Record{Kind: recording.DecisionKind, Partition: t.partition, Offset: offset, Data: e.Value}); err != nil {
+			if err := s.out.Write(recording.NewRecord(recording.DecisionKind, t.partition, offset, e.Value)); err != nil {
 				return err
 			}
 		}

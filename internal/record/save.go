@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/headroom-project/headroom/pkg/stream"
 	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
 
@@ -104,7 +103,7 @@ func (f *File) count(r recording.Record) {
 		f.saved.Decisions++
 	case recording.EventKind:
 		f.saved.Events++
-		if e, err := stream.DecodeEvent(r.Data); err == nil && e.Tick != nil {
+		if e, _ := r.Event(); e.Tick != nil { // the file keeps what this build does not know
 			f.saved.From, f.saved.Until = cmp.Or(f.saved.From, e.Tick.Time), e.Tick.Time
 		}
 	}

@@ -79,7 +79,7 @@ func BenchmarkDecode(b *testing.B) {
 			measure(b, "event", func() (events int) {
 				_, _, err := readFile(path, func(r recording.Record) (err error) {
 					if r.Kind == recording.EventKind {
-						_, err = stream.DecodeKnownEvent(r.Data)
+						_, err = r.Event()
 						events++
 					}
 					return err

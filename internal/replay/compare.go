@@ -10,9 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/headroom-project/headroom/pkg/stream"
+	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
 
 // A Comparison sets the replayed decisions against the recorded ones.
@@ -66,59 +65,68 @@ type place struct {
 	offset    int64
 }
 
-type encoded struct {
+// A made decision is one that replay has made.
+type made struct {
 	*Step
-	data []byte
+	event stream.Event
 }
+
+func newMade(d *stream.Decision) made { return made{stepOf(d), d.Event()} }
 
 type comparer struct {
 	Comparison
 	// waiting holds the replayed decisions whose recorded twins have not come yet.
-	waiting map[place][]encoded
-	// seen has a hash of each recorded decision.
-	seen map[uint64]struct{}
+	waiting map[place][]made
+	seen    map[fingerprint]struct{}
+}
+
+type fingerprint struct {
+	place
+	sum uint32
 }
 
 func newComparer() comparer {
-	return comparer{waiting: map[place][]encoded{}, seen: map[uint64]struct{}{}}
+	return comparer{waiting: map[place][]made{}, seen: map[fingerprint]struct{}{}}
 }
 
-func (c *comparer) made(at place, step *Step, data []byte) {
-	c.waiting[at] = append(c.waiting[at], encoded{step, data})
-}
+func (c *comparer) await(at place, m made) { c.waiting[at] = append(c.waiting[at], m) }
 
 // recorded takes a recorded decision. It returns nil for one that it has had before.
-func (c *comparer) recorded(at place, data []byte) (*Step, error) {
-	hash := xxhash.Sum64(data)
-	_, repeated := c.seen[hash]
-	c.seen[hash] = struct{}{}
-	if twin := c.claim(at, func(e encoded) bool { return bytes.Equal(e.data, data) }); twin.Step != nil {
-		c.Same++
-		return twin.Step, nil
-	}
-	if repeated {
+func (c *comparer) recorded(r recording.Record) (*Step, error) {
+	at := place{r.Partition, r.Offset}
+	if _, repeated := c.seen[fingerprint{at, r.Sum}]; repeated {
 		c.Repeated++
 		return nil, nil
 	}
-	e, err := stream.DecodeEvent(data)
-	if err != nil || e.Decision == nil {
+	c.seen[fingerprint{at, r.Sum}] = struct{}{}
+	if waiting := c.waiting[at]; len(waiting) > 0 && r.Is(waiting[0].event) { // as they nearly always do, they come in order
+		c.Same++
+		return c.claim(at, waiting[0].Target).Step, nil
+	}
+
+	e, err := r.Event()
+	if e.Decision == nil {
 		c.Different++
 		return nil, fmt.Errorf("the decision of partition %d, offset %d: %w", at.partition, at.offset, cmp.Or(err, errors.New("it is no decision")))
 	}
-	step := stepOf(e.Decision)
-	c.differ(encoded{step, data}, c.claim(at, func(e encoded) bool { return e.Target == step.Target }))
+	step, twin := stepOf(e.Decision), c.claim(at, e.Decision.Target)
+	if twin.Step != nil && r.Is(twin.event) {
+		c.Same++
+	} else if first := c.differ(step, twin.Step); first && twin.Step != nil {
+		c.First.Fields = differingFields(r, twin.event)
+	}
 	return step, nil
 }
 
-// claim takes the first waiting decision that fits, if there is one.
-func (c *comparer) claim(at place, fits func(encoded) bool) encoded {
+// claim takes a target's first waiting decision, if there is one.
+func (c *comparer) claim(at place, target string) made {
 	waiting := c.waiting[at]
-	i := slices.IndexFunc(waiting, fits)
+	i := slices.IndexFunc(waiting, func(m made) bool { return m.Target == target })
 	if i < 0 {
-		return encoded{}
+		return made{}
 	}
 	found := waiting[i]
-	if copy(waiting[1:], waiting[:i]); len(waiting) == 1 { // they come in order, so i is nearly always 0
+	if copy(waiting[1:], waiting[:i]); len(waiting) == 1 {
 		delete(c.waiting, at)
 	} else {
 		c.waiting[at] = waiting[1:]
@@ -126,17 +134,18 @@ func (c *comparer) claim(at place, fits func(encoded) bool) encoded {
 	return found
 }
 
-func (c *comparer) differ(recorded, replayed encoded) {
+// differ notes a difference, and says whether it is the earliest so far.
+func (c *comparer) differ(recorded, replayed *Step) (first bool) {
 	c.Different++
-	either := cmp.Or(recorded.Step, replayed.Step)
-	d := Difference{Time: either.Time, Target: either.Target, Recorded: recorded.Step, Replayed: replayed.Step}
+	either := cmp.Or(recorded, replayed)
+	d := Difference{Time: either.Time, Target: either.Target, Recorded: recorded, Replayed: replayed}
 	if recorded.act() != replayed.act() {
 		c.Actions = append(c.Actions, d)
 	}
-	if c.First == nil || d.Time.Before(c.First.Time) {
-		d.Fields = differingFields(recorded.data, replayed.data)
+	if first = c.First == nil || d.Time.Before(c.First.Time); first {
 		c.First = &d
 	}
+	return first
 }
 
 // act says what a decision does; it is empty if it does nothing.
@@ -147,11 +156,12 @@ func (s *Step) act() string {
 	return s.String()
 }
 
-func differingFields(recorded, replayed []byte) (fields []Field) {
+func differingFields(r recording.Record, replayed stream.Event) (fields []Field) {
+	// What cannot be written or read has no fields, and so differs in all.
 	var was, is struct{ Decision map[string]json.RawMessage }
-	if json.Unmarshal(recorded, &was) != nil || json.Unmarshal(replayed, &is) != nil {
-		return nil // it is on one side only
-	}
+	recorded, _ := r.JSON()
+	encoded, _ := stream.EncodeEvent(replayed)
+	_, _ = json.Unmarshal(recorded, &was), json.Unmarshal(encoded, &is)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(was.Decision)), maps.Keys(is.Decision))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -175,7 +185,7 @@ func (c *comparer) finish(decisionsFrom time.Time, afterLastWritten func(place) 
 			case afterLastWritten(at):
 				c.Unwritten++
 			default:
-				c.differ(encoded{}, e)
+				c.differ(nil, e.Step)
 			}
 		}
 	}

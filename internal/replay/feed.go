@@ -50,6 +50,8 @@ type feeder struct {
 	// tick ends the second whose inputs are being added to lines.
 	tick  time.Time
 	lines []byte
+	// unknown is about the first input that this build cannot wholly read.
+	unknown error
 }
 
 // Feed plays a recording's inputs and ticks into a stack, speed times as fast as they happened.
@@ -99,9 +101,8 @@ func (f *feeder) take(ctx context.Context, r recording.Record) error {
 	if r.Kind != recording.EventKind {
 		return nil
 	}
-	e, err := stream.DecodeEvent(r.Data)
-	switch {
-	case err != nil, e.Spec != nil, e.Decision != nil: // the stack has its own config
+	switch e, unknown := r.Event(); {
+	case e.Spec != nil, e.Decision != nil: // the stack has its own config
 	case e.Claim != nil:
 		f.epochs[r.Partition] = max(f.epochs[r.Partition], e.Claim.Epoch)
 	case e.Tick != nil:
@@ -109,13 +110,17 @@ func (f *feeder) take(ctx context.Context, r recording.Record) error {
 			f.epochs[r.Partition] = e.Tick.Epoch
 			return f.ticked(ctx, r.Partition, e.Tick.Time)
 		}
-	case e.Report != nil: // the counts go with the recorded load, but the results are of other commands
-		e.Report.Result = nil
+	default:
+		if unknown != nil && f.unknown == nil {
+			f.unknown = unknown
+			f.Warnings = append(f.Warnings, "this build does not know all that is in the recording, and passes over it: "+unknown.Error())
+		}
+		if e.Report != nil { // the counts go with the recorded load, but the results are of other commands
+			e.Report.Result = nil
+		}
 		line, err := stream.EncodeEvent(e)
 		f.held[r.Partition] = append(f.held[r.Partition], line)
 		return err
-	default:
-		f.held[r.Partition] = append(f.held[r.Partition], slices.Clone(r.Data))
 	}
 	return nil
 }

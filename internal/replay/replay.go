@@ -8,7 +8,6 @@ import (
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/core"
 	"github.com/headroom-project/headroom/internal/version"
-	"github.com/headroom-project/headroom/pkg/stream"
 	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
 
@@ -66,7 +65,7 @@ func (r *run) take(record recording.Record) error {
 	case p == nil:
 		return fmt.Errorf("the recording has no start for partition %d", record.Partition)
 	case kind == recording.EventKind:
-		return r.event(p, record)
+		r.event(p, record)
 	default:
 		p.lastRecorded = max(p.lastRecorded, record.Offset)
 		r.recorded(record)
@@ -97,18 +96,15 @@ func (r *run) start(record recording.Record) error {
 	return nil
 }
 
-func (r *run) event(p *partition, record recording.Record) error {
+func (r *run) event(p *partition, record recording.Record) {
 	r.Events++
-	e, err := stream.DecodeKnownEvent(record.Data)
-	if err != nil {
+	e, err := record.Event()
+	if err != nil { // one that cannot be read at all is empty, and the controller passed over it too
 		r.noteStrange(fmt.Errorf("partition %d, offset %d: %w", record.Partition, record.Offset, err))
-		if e, err = stream.DecodeEvent(record.Data); err != nil {
-			return nil //nolint:nilerr // the controller passed over it too
-		}
 	}
 	r.narrate(p, &e)
 	if r.whatIf != nil && !r.whatIf.changeEvent(&e) {
-		return nil
+		return
 	}
 	// Messages are left alone: those that were delivered are in their recipients' partitions.
 	decisions := p.Apply(record.Offset, e).Decisions
@@ -116,20 +112,15 @@ func (r *run) event(p *partition, record recording.Record) error {
 		r.extend(p.Clock())
 	}
 	for i := range decisions {
-		data, err := stream.EncodeEvent(decisions[i].Event())
-		if err != nil {
-			return fmt.Errorf("encode the decision %s: %w", decisions[i].ID, err)
-		}
-		step := stepOf(&decisions[i])
-		t := r.target(step.Target)
-		t.replayed = append(t.replayed, step)
-		r.comparer.made(place{record.Partition, record.Offset}, step, data)
+		made := newMade(&decisions[i])
+		t := r.target(made.Target)
+		t.replayed = append(t.replayed, made.Step)
+		r.comparer.await(place{record.Partition, record.Offset}, made)
 	}
-	return nil
 }
 
 func (r *run) recorded(record recording.Record) {
-	step, err := r.comparer.recorded(place{record.Partition, record.Offset}, record.Data)
+	step, err := r.comparer.recorded(record)
 	if err != nil {
 		r.noteStrange(err)
 	} else if step != nil {

@@ -112,8 +112,9 @@ func TestARecordingReplaysAndTellsItsStory(t *testing.T) {
 func TestVerify(t *testing.T) {
 	type records = []recording.Record
 	replaced := func(r recording.Record, old, with string) recording.Record {
-		r.Data = bytes.Replace(r.Data, []byte(old), []byte(with), 1)
-		return r
+		data, err := r.JSON()
+		must(t, err)
+		return recording.NewRecord(r.Kind, r.Partition, r.Offset, bytes.Replace(data, []byte(old), []byte(with), 1))
 	}
 	path := incident(t)
 	for name, c := range map[string]struct {
@@ -174,8 +175,8 @@ func TestACutOffRecordingVerifiesAsFarAsItGoes(t *testing.T) {
 func TestAStateOfAnotherPolicyVersionStillOpens(t *testing.T) {
 	path := rewrite(t, incident(t), recording.Header{}, func(r recording.Record, _ int) []recording.Record {
 		if r.Kind == recording.StartKind { // the middle of the state is what the policy has learned
-			middle := r.Data[len(r.Data)/2:]
-			copy(middle, "BBBBBBBB")
+			data, _ := r.JSON()
+			copy(data[len(data)/2:], "BBBBBBBB")
 		}
 		return []recording.Record{r}
 	})

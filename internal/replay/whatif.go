@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -88,10 +87,10 @@ func lastSpecs(path string) (map[stream.Owner]lastSpec, error) {
 			}
 			return err
 		}
-		if r.Kind != recording.EventKind || !bytes.Contains(r.Data, []byte(`"spec"`)) {
+		if r.Kind != recording.EventKind {
 			return nil
 		}
-		e, _ := stream.DecodeEvent(r.Data) // the replay itself warns of one that cannot be read
+		e, _ := r.Event() // the replay itself warns of one that cannot be read
 		switch known, found := last[e.Owner]; {
 		case e.Spec == nil || e.Spec.Revision <= known.revision:
 		case e.Spec.Target != nil:

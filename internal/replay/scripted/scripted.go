@@ -51,7 +51,7 @@ func (l *Log) write(kind recording.Kind, e stream.Event) {
 	}
 	var data []byte
 	if data, l.err = stream.EncodeEvent(e); l.err == nil {
-		l.err = l.out.Write(recording.Record{Kind: kind, Offset: l.next, Data: data})
+		l.err = l.out.Write(recording.NewRecord(kind, 0, l.next, data))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -30,38 +29,53 @@ type Reader struct {
 	// End is set once Next has returned io.EOF.
 	End End
 
-	lines   *bufio.Reader
-	long    []byte // holds a line that is longer than the buffer
+	in      *bufio.Reader
+	packer  *packer
+	long    bytes.Buffer // holds a record that is longer than the buffer
 	records int
 	err     error
 }
 
 // NewReader reads a recording's header. It takes one that has been unzipped too.
 func NewReader(from io.Reader) (*Reader, error) {
-	r := &Reader{lines: bufio.NewReaderSize(from, bufferBytes)}
-	if start, _ := r.lines.Peek(2); string(start) == "\x1f\x8b" { // an error comes again with the next read
-		unzipped, err := gzip.NewReader(r.lines)
+	r := &Reader{in: bufio.NewReaderSize(from, bufferBytes)}
+	if start, _ := r.in.Peek(2); string(start) == "\x1f\x8b" { // an error comes again with the next read
+		unzipped, err := gzip.NewReader(r.in)
 		if err != nil {
 			return nil, r.broken(err)
 		}
-		r.lines = bufio.NewReaderSize(unzipped, bufferBytes)
+		r.in = bufio.NewReaderSize(unzipped, bufferBytes)
 	}
 	if err := r.checkVersion(); err != nil {
 		return nil, err
 	}
-	first, err := r.record()
+	header, err := r.expect(HeaderKind)
 	if err != nil {
 		return nil, err
 	}
-	if first.Kind != HeaderKind {
-		return nil, r.broken(errors.New("it has no header"))
+	if r.Header, err = Decode[Header](header); err != nil {
+		return nil, err
 	}
-	r.Header, err = Decode[Header](first)
-	return r, err
+	described, err := r.expect(layoutKind)
+	if err != nil {
+		return nil, err
+	}
+	if r.packer, err = newPacker(described.data); err != nil {
+		return nil, r.broken(err)
+	}
+	return r, nil
+}
+
+func (r *Reader) expect(kind Kind) (Record, error) {
+	record, err := r.record()
+	if err == nil && record.Kind != kind {
+		err = r.broken(errors.New("it has no header"))
+	}
+	return record, err
 }
 
 func (r *Reader) checkVersion() error {
-	line, err := r.lines.ReadSlice('\n')
+	line, err := r.in.ReadSlice('\n')
 	number, ours := bytes.CutPrefix(line, []byte(magic))
 	if err != nil && (ours || bytes.HasPrefix([]byte(magic), line)) {
 		return r.broken(err)
@@ -76,7 +90,7 @@ func (r *Reader) checkVersion() error {
 	return nil
 }
 
-// Next returns the next record, whose Data is good until the call after. It
+// Next returns the next record, which is good until the call after. It
 // returns io.EOF after a whole recording, and otherwise ErrCutOff or ErrDamaged.
 func (r *Reader) Next() (Record, error) {
 	if r.err != nil {
@@ -93,7 +107,7 @@ func (r *Reader) finish(end Record) (err error) {
 	if r.End, err = Decode[End](end); err != nil {
 		return r.broken(err)
 	}
-	switch _, err := r.lines.ReadByte(); { // gzip's own checksum is tested here
+	switch _, err := r.in.ReadByte(); { // gzip's own checksum is tested here
 	case errors.Is(err, io.EOF):
 		return io.EOF
 	case err == nil:
@@ -104,30 +118,41 @@ func (r *Reader) finish(end Record) (err error) {
 }
 
 func (r *Reader) record() (Record, error) {
-	line, err := r.line()
+	framed, err := r.frame()
 	if err != nil {
 		return Record{}, r.broken(err)
 	}
-	record, ok := parse(line)
-	if !ok {
+	sum, body := binary.LittleEndian.Uint32(framed), source{rest: framed[crc32.Size:]}
+	if len(body.rest) == 0 || sum != crc32.Checksum(body.rest, castagnoli) {
 		return Record{}, r.broken(errors.New("the next one does not match its checksum"))
+	}
+	kind := Kind(body.take(1)[0])
+	record := Record{Kind: kind &^ packedFlag, Partition: int(body.uvarint()), Offset: int64(body.uvarint()), Sum: sum}
+	if record.data = body.rest; kind&packedFlag != 0 {
+		record.packer = r.packer
 	}
 	r.records++
 	return record, nil
 }
 
-func (r *Reader) line() ([]byte, error) {
-	line, err := r.lines.ReadSlice('\n')
-	if !errors.Is(err, bufio.ErrBufferFull) {
-		return line, err
+// frame returns the next record's checksum and body.
+func (r *Reader) frame() ([]byte, error) {
+	size, err := binary.ReadUvarint(r.in)
+	switch {
+	case err != nil:
+		return nil, err
+	case size > MaxRecordBytes:
+		return nil, fmt.Errorf("the next one is over %d MiB", MaxRecordBytes>>20)
+	case size+crc32.Size > bufferBytes: // it grows with what is really there
+		r.long.Reset()
+		_, err = io.CopyN(&r.long, r.in, int64(size)+crc32.Size)
+		return r.long.Bytes(), err
 	}
-	for r.long = append(r.long[:0], line...); errors.Is(err, bufio.ErrBufferFull); r.long = append(r.long, line...) {
-		if len(r.long) > MaxRecordBytes {
-			return nil, fmt.Errorf("the next one is over %d MiB", MaxRecordBytes>>20)
-		}
-		line, err = r.lines.ReadSlice('\n')
+	framed, err := r.in.Peek(int(size) + crc32.Size)
+	if err == nil {
+		_, err = r.in.Discard(len(framed))
 	}
-	return r.long, err
+	return framed, err
 }
 
 func (r *Reader) broken(cause error) error {
@@ -135,31 +160,4 @@ func (r *Reader) broken(cause error) error {
 		return fmt.Errorf("%w after %d whole records", ErrCutOff, r.records)
 	}
 	return fmt.Errorf("%w after %d whole records: %w", ErrDamaged, r.records, cause)
-}
-
-// parse reads a line that ends in a newline.
-func parse(line []byte) (Record, bool) {
-	var sum [crc32.Size]byte
-	if len(line) < crcBytes+len("K \n") {
-		return Record{}, false
-	}
-	rest := line[crcBytes : len(line)-1]
-	if _, err := hex.Decode(sum[:], line[:crcBytes-1]); err != nil || binary.BigEndian.Uint32(sum[:]) != crc32.Checksum(rest, castagnoli) {
-		return Record{}, false
-	}
-	partition, after, hasPartition := cutNumber(rest[2:])
-	offset, data, hasOffset := cutNumber(after)
-	return Record{Kind: Kind(rest[0]), Partition: int(partition), Offset: offset, Data: data}, hasPartition && hasOffset
-}
-
-// cutNumber reads digits and the space after them.
-func cutNumber(text []byte) (n int64, rest []byte, ok bool) {
-	const mostDigits = 18
-	for i, c := range text {
-		if c < '0' || c > '9' || i == mostDigits {
-			return n, text[i+1:], c == ' ' && i > 0
-		}
-		n = 10*n + int64(c-'0')
-	}
-	return 0, nil, false
 }

@@ -1,16 +1,14 @@
 // Package recording reads and writes Headroom's recordings.
 //
-// A recording is gzipped text. Its first line is "headroom-recording 1", and
-// each further line is a record:
+// A recording is gzipped. Inside are the line "headroom-recording 1" and
+// records, each with its length and its CRC-32C, then its kind, partition, offset and data.
 //
-//	CRC KIND PARTITION OFFSET JSON
-//
-// CRC is the CRC-32C of the rest of the line, in hex. Events and decisions are
-// the log's own bytes, so a recording holds whatever fields and kinds they have.
+// An event or a decision is packed into a binary form if that gives the log's
+// own bytes back, and is kept as it was otherwise. The recording describes the
+// form, so it holds whatever fields and kinds of event there are, for any build to read.
 package recording
 
 import (
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"time"
@@ -32,8 +30,8 @@ const MaxRecordBytes = 1 << 30
 
 const (
 	magic = "headroom-recording "
-	// crcBytes is the length of a line's checksum, with the space after it.
-	crcBytes = 9
+	// packedFlag is set in the kind of a record that is packed.
+	packedFlag = 0x80
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -44,6 +42,8 @@ type Kind byte
 // The kinds of record. A Header comes first, then each partition's Start, and an End last.
 const (
 	HeaderKind Kind = 'H'
+	// layoutKind follows the header, and describes the packed form.
+	layoutKind Kind = 'L'
 	StartKind  Kind = 'S'
 	// EventKind is a record of the events topic.
 	EventKind Kind = 'E'
@@ -53,15 +53,6 @@ const (
 	MarkKind Kind = 'M'
 	EndKind  Kind = 'Z'
 )
-
-// A Record is one line of a recording.
-type Record struct {
-	Kind      Kind
-	Partition int
-	Offset    int64
-	// Data is JSON. For an event or a decision, stream.DecodeEvent reads it.
-	Data []byte
-}
 
 // A Decider is what turns events into decisions. Replay is exact only on the same one.
 type Decider struct {
@@ -96,12 +87,4 @@ type Start struct {
 type End struct {
 	// Error says why the recording ends before it was meant to, if it does.
 	Error string `json:"error,omitempty"`
-}
-
-// Decode reads the data of a header, a start or an end.
-func Decode[T Header | Start | End](r Record) (value T, err error) {
-	if err = json.Unmarshal(r.Data, &value); err != nil {
-		err = fmt.Errorf("a record of kind %c cannot be read: %w", r.Kind, err)
-	}
-	return value, err
 }

@@ -1,31 +1,34 @@
 package recording
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"strconv"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/headroom-project/headroom/pkg/stream"
 )
 
 // A Writer writes one recording.
 type Writer struct {
 	zipped *gzip.Writer
-	line   []byte
+	packer *packer
+	body   []byte
 }
 
 // NewWriter begins a recording.
 func NewWriter(to io.Writer, header Header) (*Writer, error) {
-	w := &Writer{zipped: gzip.NewWriter(to)}
+	w := &Writer{zipped: gzip.NewWriter(to), packer: &packer{layout: ownLayout, standIn: ownType}}
 	if _, err := fmt.Fprintf(w.zipped, "%s%d\n", magic, Version); err != nil {
 		return nil, err
 	}
-	return w, writeJSON(w, Record{Kind: HeaderKind}, header)
+	if err := writeJSON(w, Record{Kind: HeaderKind}, header); err != nil {
+		return nil, err
+	}
+	return w, w.Write(Record{Kind: layoutKind, data: ownLayoutDoc})
 }
 
 // Start adds a partition, whose first event is to be the one at offset.
@@ -33,31 +36,38 @@ func (w *Writer) Start(partition int, offset int64, start Start) error {
 	return writeJSON(w, Record{Kind: StartKind, Partition: partition, Offset: offset}, start)
 }
 
-// Write adds a record.
-func (w *Writer) Write(r Record) error {
-	if bytes.IndexByte(r.Data, '\n') >= 0 {
-		// JSON treats the two alike: space between tokens, and an error within one.
-		r.Data = bytes.ReplaceAll(r.Data, []byte("\n"), []byte("\r"))
+// Write adds a record, which may be one of another recording.
+func (w *Writer) Write(r Record) (err error) {
+	if r.packer != nil && !r.packer.own() {
+		if r.data, err = r.JSON(); err != nil {
+			return err
+		}
+		r.packer = nil
 	}
-	line := append(w.line[:0], "00000000 "...)
-	line = append(line, byte(r.Kind), ' ')
-	line = append(strconv.AppendInt(line, int64(r.Partition), 10), ' ')
-	line = append(strconv.AppendInt(line, r.Offset, 10), ' ')
-	line = append(line, r.Data...)
-	if len(line) >= MaxRecordBytes {
+	if r.packer == nil && (r.Kind == EventKind || r.Kind == DecisionKind) {
+		if e, err := stream.DecodeEvent(r.data); err == nil && r.Is(e) {
+			r.data, r.packer = w.packer.pack(e), w.packer
+		}
+	}
+	if r.packer != nil {
+		r.Kind |= packedFlag
+	}
+
+	body := binary.AppendUvarint(append(w.body[:0], byte(r.Kind)), uint64(r.Partition))
+	w.body = append(binary.AppendUvarint(body, uint64(r.Offset)), r.data...)
+	if len(w.body) > MaxRecordBytes {
 		return fmt.Errorf("partition %d has a record of over %d MiB; record fewer targets", r.Partition, MaxRecordBytes>>20)
 	}
-	var sum [crc32.Size]byte
-	binary.BigEndian.PutUint32(sum[:], crc32.Checksum(line[crcBytes:], castagnoli))
-	hex.Encode(line, sum[:])
-	w.line = append(line, '\n')
-	_, err := w.zipped.Write(w.line)
+	head := binary.LittleEndian.AppendUint32(binary.AppendUvarint(nil, uint64(len(w.body))), crc32.Checksum(w.body, castagnoli))
+	if _, err = w.zipped.Write(head); err == nil {
+		_, err = w.zipped.Write(w.body)
+	}
 	return err
 }
 
 // Mark says that the recording has caught up, and passes on all that has been written.
 func (w *Writer) Mark() error {
-	if err := w.Write(Record{Kind: MarkKind, Data: []byte("{}")}); err != nil {
+	if err := w.Write(Record{Kind: MarkKind}); err != nil {
 		return err
 	}
 	return w.zipped.Flush()
@@ -72,7 +82,7 @@ func (w *Writer) End(end End) error {
 }
 
 func writeJSON[T Header | Start | End](w *Writer, r Record, value T) (err error) {
-	if r.Data, err = json.Marshal(value); err != nil {
+	if r.data, err = json.Marshal(value); err != nil {
 		return err
 	}
 	return w.Write(r)
