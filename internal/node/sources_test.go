@@ -98,8 +98,8 @@ targets: [{name: a}, {name: b}]`, brokers[0], testkit.Prometheus(t, testkit.Prom
 		testkit.Eventually(t, func() error {
 			telegraf.Write("telegraf", 0, "not JSON", fmt.Sprintf(`{"name":"pods","tags":{"app":%q},"fields":{"ready":3}}`, target))
 			status, err := server.Target(t.Context(), target)
-			o := status.Decision.Observed
-			return errors.Join(err, testkit.Expect(o.Load != nil && *o.Load == load && o.Ready != nil && *o.Ready == 3 && status.Decision.Totals.Rejected == 0,
+			o := status.Observed
+			return errors.Join(err, testkit.Expect(o.Load != nil && *o.Load == load && o.Ready != nil && *o.Ready == 3 && status.Totals.Rejected == 0,
 				"the decision is %+v", status.Decision))
 		})
 	}

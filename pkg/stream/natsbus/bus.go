@@ -40,6 +40,7 @@ type Bus struct {
 func Open(cfg Config) (*Bus, error) {
 	conn, err := nats.Connect(cfg.URL, nats.Name("headroom"),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectWait(500*time.Millisecond),
+		nats.IgnoreAuthErrorAbort(), // the user may be added to the server later
 		// Unbuffered, a write fails at once in an outage, rather than landing long after.
 		nats.ReconnectBufSize(-1), nats.PingInterval(5*time.Second))
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -12,7 +13,7 @@ import (
 
 // ConsumerInfo describes any consumer of any stream, without taking its messages.
 func (b *Bus) ConsumerInfo(ctx context.Context, stream, name string) (*jetstream.ConsumerInfo, error) {
-	if err := b.Connected(); err != nil {
+	if err := b.settled(ctx); err != nil {
 		return nil, err
 	}
 	ctx, cancel := withTimeout(ctx)
@@ -32,7 +33,7 @@ func (b *Bus) ConsumerInfo(ctx context.Context, stream, name string) (*jetstream
 
 // Inspect returns what keeps each of Headroom's streams and buckets from being opened as it is. It creates nothing.
 func (b *Bus) Inspect(ctx context.Context) []error {
-	if err := b.Connected(); err != nil {
+	if err := b.settled(ctx); err != nil {
 		return []error{err}
 	}
 	var problems []error
@@ -50,6 +51,18 @@ func (b *Bus) Inspect(ctx context.Context) []error {
 		}
 	}
 	return problems
+}
+
+// settled is Connected, after a short wait for a connection or its refusal: the client forgets the cause of its first failure.
+func (b *Bus) settled(ctx context.Context) error {
+	ctx, cancel := withTimeout(ctx)
+	defer cancel()
+	for {
+		if err := b.Connected(); err == nil || errors.Unwrap(err) != nil || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }
 
 // explain names the cause of a failed request to the JetStream API. A server
