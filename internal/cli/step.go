@@ -51,19 +51,28 @@ type stepFailure struct {
 	Replicas *int   `json:"replicas,omitempty"`
 }
 
+func pipedSpec(t config.Target) stream.TargetSpec {
+	if !t.ModeStated {
+		t.Spec.Mode = stream.Active // the reader of the pipe is the actuator
+	}
+	return t.Spec
+}
+
 func step(cfg *config.Config, in io.Reader, out, complaints io.Writer) error {
 	specs := map[string]stream.TargetSpec{}
 	for _, t := range cfg.Targets {
-		if !t.ModeStated {
-			t.Spec.Mode = stream.Active // the reader of the pipe is the actuator
-		}
-		specs[t.Name] = t.Spec
+		specs[t.Name] = pipedSpec(t)
 	}
 	steppers := core.NewSteppers(specs)
 
 	answers, bad := jsonLines(out), 0
 	for lines := observation.NewReader(in); ; {
 		line, err := lines.Next()
+		if err == nil && steppers[line.Target] == nil {
+			if t, made := cfg.Resolve(line.Target); made {
+				steppers[t.Name] = core.NewStepper(t.Name, pipedSpec(t))
+			}
+		}
 		stepper := steppers[line.Target]
 		if err == nil && stepper == nil {
 			err = &observation.LineError{Line: line.Number,

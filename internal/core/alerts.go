@@ -82,7 +82,7 @@ func (t *target) ageAlerts(now time.Time) {
 		rule := slices.IndexFunc(t.Spec.Alerts, func(r stream.AlertRule) bool { return r.Name == a.Rule })
 		a.Ended = a.Ended || rule < 0 || !now.Before(a.Heard.Add(t.Spec.Alerts[rule].Expires))
 		if a.Base == 0 && !t.Last.Undecided {
-			a.Base = max(t.Last.Replicas, 1)
+			a.Base = max(t.Unforced, 1)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (t *target) alertLimits(now time.Time, l *limits) {
 			l.atLeast(n, fmt.Sprintf("%s keeps at least %d", says, n))
 		}
 		if rule.Ceiling != (stream.Amount{}) {
-			n := amount(rule.Ceiling, a.Base)
+			n := max(amount(rule.Ceiling, a.Base), 1)
 			l.atMost(n, fmt.Sprintf("%s allows at most %d", says, n))
 		}
 		if rule.Freeze {

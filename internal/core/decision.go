@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -47,7 +48,11 @@ func (t *target) conclude(now moment) stream.Decision {
 	clockChanged := l.frequency != t.Frequency
 	t.Frequency, t.InForce, t.LimitsChange, t.Paused = l.frequency, l.inForce, l.next, l.paused != ""
 
-	if limit := l.apply(t.Last.Replicas, int(present.Value), t.Spec.Replicas); !t.Last.Undecided || l.pin.why != "" {
+	switch kept := cmp.Or(l.paused, l.frozen); {
+	case l.pin.why == "" && kept != "" && !present.Known:
+		grounds = kept + ", and the count is not known"
+	case l.pin.why != "" || !t.Last.Undecided:
+		limit := l.apply(t.Last.Replicas, int(present.Value), t.Spec.Replicas)
 		t.Wanted, t.Forced = policy.Known(float64(limit.replicas)), limit.why != ""
 		if t.Forced && t.Last.Undecided {
 			grounds = limit.why
@@ -88,8 +93,12 @@ func (t *target) conclude(now moment) stream.Decision {
 // assumeMinimum gives a target that only alerts drive a count to return to.
 // Any other waits to learn its count, since a floor might be below it.
 func (t *target) assumeMinimum() {
-	firing := slices.ContainsFunc(t.Alerts, func(a alert) bool { return !a.Ended })
-	if t.Last.Undecided && firing && len(t.Spec.Signals) == 0 && t.Totals.Samples == 0 {
+	raises := func(r stream.AlertRule) bool {
+		_, firing := t.firing(r.Name)
+		return firing && (r.Floor != stream.Amount{} || r.Escalate.Every > 0)
+	}
+	if t.Last.Undecided && len(t.Spec.Signals) == 0 && t.Totals.Samples == 0 && slices.ContainsFunc(t.Spec.Alerts, raises) {
+		t.Unforced = max(t.Spec.Replicas.Min, 1)
 		t.Last = policy.Decision{Replicas: t.Spec.Replicas.Min, Reason: "with no data, the minimum applies"}
 	}
 }

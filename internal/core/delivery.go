@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -15,11 +16,12 @@ const shortestLife = 30 * time.Second
 // A delivery follows the wanted count to the actuator, and says when to send it again.
 type delivery struct {
 	// Fence is that of the last command; it is zero before the first.
-	Fence   stream.Fence
-	Action  stream.Action
-	Reason  string
-	Sent    time.Time
-	Expires time.Time
+	Fence     stream.Fence
+	Action    stream.Action
+	Reason    string
+	Frequency int
+	Sent      time.Time
+	Expires   time.Time
 	// Applied is the fence of the last command that an actuator confirmed.
 	Applied stream.Fence
 	// Unheard is when the oldest command that has had no answer was sent.
@@ -28,7 +30,8 @@ type delivery struct {
 
 	Failure string // why the last answer was no
 	Problem string // why replicas are not arriving, in the actuator's words
-	Ready   policy.Reading
+	// Ready and Starting are the last counts seen.
+	Ready, Starting policy.Reading
 }
 
 // takeOver asks for the wanted count to be sent again: the last command may have died with its sender.
@@ -58,10 +61,10 @@ func (v *delivery) hear(report stream.Report, totals *stream.Totals) {
 func (v *delivery) due(d stream.Decision, seen window, now time.Time, spec stream.TargetSpec) bool {
 	ready, earlier := seen.Ready, v.Ready
 	if ready.Known {
-		v.Ready = ready
+		v.Ready, v.Starting = ready, seen.Starting
 	}
 	switch {
-	case d.Action != stream.Hold, v.Resend:
+	case d.Action != stream.Hold, v.Resend, d.Frequency != v.Frequency:
 		return true
 	case v.Applied.Compare(v.Fence) < 0:
 		return !now.Before(v.Expires)
@@ -74,16 +77,18 @@ func (v *delivery) due(d stream.Decision, seen window, now time.Time, spec strea
 
 func (v *delivery) command(d stream.Decision, now moment, spec stream.TargetSpec) stream.Command {
 	reason := d.Reason
-	switch {
+	switch actual := int(math.Round(v.Ready.Value + v.Starting.Value)); {
 	case d.Action != stream.Hold:
 		v.Action, v.Reason = d.Action, d.Reason
-	case v.Ready.Known && int(v.Ready.Value) != d.Replicas:
-		v.Action = direction(int(v.Ready.Value), d.Replicas)
-		reason = fmt.Sprintf("still %s: %.0f are ready", replicas(d.Replicas), v.Ready.Value)
+	case d.Frequency != v.Frequency:
+		v.Action, v.Reason = stream.FrequencyChange, d.Reason
+	case v.Ready.Known && actual != d.Replicas, v.Action == "":
+		v.Action, v.Reason = direction(actual, d.Replicas), cmp.Or(v.Reason, d.Reason)
+		reason = fmt.Sprintf("still %s: there are %d", replicas(d.Replicas), actual)
 	default:
 		reason = "again, " + v.Reason
 	}
-	v.Fence, v.Resend = now.fence, false
+	v.Fence, v.Frequency, v.Resend = now.fence, d.Frequency, false
 	v.Sent, v.Expires = now.time, now.time.Add(max(shortestLife, 2*spec.Interval))
 	if v.Unheard.IsZero() {
 		v.Unheard = now.time

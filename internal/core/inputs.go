@@ -28,7 +28,8 @@ type inputs struct {
 	Observations []stream.Observation
 	Observed     time.Time
 	// Signals holds the series of each signal, in the order of the spec.
-	Signals []signalSeries
+	Signals  []signalSeries
+	Coverage coverage
 	// Actual is the actuator's last word on the counts.
 	Actual stream.Report
 	// Fresh is the end of the last interval that had new data, and Gap the time since the one before.
@@ -43,6 +44,7 @@ type window struct {
 	policy.Observation
 	Fresh    bool // some reading is new
 	Decided  bool // the policy has seen it
+	Borrowed bool // the load is another tier's
 	Warnings []stream.Warning
 }
 
@@ -124,15 +126,12 @@ func (in *inputs) addActual(report stream.Report) {
 
 // close uses up the readings of the interval that ends at end. Where sources
 // overlap, an observation outranks a series, and a series the actuator.
-func (in *inputs) close(end time.Time, spec stream.TargetSpec, totals *stream.Totals) window {
+func (in *inputs) close(end time.Time, spec stream.TargetSpec, commanded float64, totals *stream.Totals) window {
 	w := window{Observation: policy.Observation{Time: end}}
 	in.closeActual(&w, spec)
 	load := in.closeSeries(&w, spec)
 	in.closeObservations(&w, spec, totals)
-	// Series go quiet after a scale-in too, so none is missed while there is one for each ready replica.
-	if !w.Ready.Known || load.live < w.Ready.Value {
-		w.Partial = w.Partial || load.incomplete()
-	}
+	in.Coverage.judge(&w, load, commanded)
 
 	if w.Fresh {
 		if !in.Fresh.IsZero() {

@@ -76,7 +76,7 @@ func TestLoadIsPartialWhileAReplicaIsSilentButNotOnceItHasEnded(t *testing.T) {
 			l.sample(stream.Load, 2, 45, stream.Sample{Ended: true})
 		}
 		target := l.target(web)
-		if w := target.Inputs.close(start.Add(3*interval), target.Spec, &target.Totals); w.Load.Value != 10 || w.Partial == ended {
+		if w := target.Inputs.close(start.Add(3*interval), target.Spec, 0, &target.Totals); w.Load.Value != 10 || w.Partial == ended {
 			t.Errorf("ended %v: %+v", ended, w)
 		}
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/headroom-project/headroom/pkg/stream"
@@ -69,11 +70,33 @@ func (l *limits) apply(recommended, present int, within stream.Bounds) (b bound)
 	case l.paused != "":
 		return bound{present, l.paused}
 	case l.frozen != "":
-		return bound{present, l.frozen}
+		b = bound{present, l.frozen}
 	}
 	if b.why != "" && (b.replicas < within.Min || b.replicas > within.Max) {
 		b.replicas = min(max(b.replicas, within.Min), within.Max)
 		b.why += fmt.Sprintf(", but the bounds are %d to %d", within.Min, within.Max)
 	}
 	return b
+}
+
+// unforce looks behind a policy that is in doubt and so keeps the count in
+// force. Where that count is a limit's, it is to end with the limit, as far as
+// the readings show that this is safe. With no readings it stays.
+func (t *target) unforce(seen window) {
+	d := &t.Last
+	if !d.Held || !t.Forced || t.Paused || t.Unforced == 0 {
+		t.Unforced = d.Replicas
+		return
+	}
+	busy, measured := seen.Utilization.Value*seen.Ready.Value, seen.Utilization.Known && seen.Ready.Known
+	if seen.Load.Known && d.Model.Capacity > 0 {
+		busy, measured = max(busy, seen.Load.Value/d.Model.Capacity), true
+	}
+	const safeUtilization = 0.8
+	if measured && !seen.Partial || t.Totals.Samples == 0 {
+		d.Replicas = max(t.Unforced, int(min(math.Ceil(busy/safeUtilization), float64(d.Replicas))))
+		d.Reason = "this is the count that was needed without it; beyond that, " + d.Reason
+	} else {
+		d.Replicas = max(d.Replicas, t.Unforced)
+	}
 }

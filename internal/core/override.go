@@ -17,6 +17,7 @@ func (t *target) override(o stream.Override) {
 	if slices.Contains(t.Overrides, o) {
 		return
 	}
+	t.Past.heed(o)
 	switch o.Kind {
 	case stream.Pin, stream.Pause, stream.Resume:
 		t.Manual = o

@@ -51,7 +51,7 @@ func (t *target) eventFloors(now time.Time, l *limits) {
 		if !open {
 			continue
 		}
-		b := begunEvent{Name: e.Name, Start: start.UTC(), Replicas: t.Last.Replicas, Load: t.Last.Outlook.Median}
+		b := begunEvent{Name: e.Name, Start: start.UTC(), Replicas: t.Unforced, Load: t.Last.Outlook.Median}
 		if i := slices.IndexFunc(t.Events, func(o begunEvent) bool { return o.Name == b.Name && o.Start.Equal(b.Start) }); i >= 0 {
 			b = t.Events[i]
 		} else if !now.Before(start) || t.Last.Undecided {

@@ -3,9 +3,11 @@ package core
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/headroom-project/headroom/pkg/policy"
+	"github.com/headroom-project/headroom/pkg/stream"
 )
 
 const (
@@ -32,7 +34,8 @@ func gapEdge(bin int) time.Duration {
 }
 
 // observe notes whether there was work. Missing data is not idleness.
-func (s *sleep) observe(seen window, interval time.Duration) {
+func (s *sleep) observe(seen window, spec stream.TargetSpec) {
+	interval := spec.Interval
 	work := seen.Load.Value > 0 || seen.Backlog.Value > 0
 	if gap := seen.Time.Sub(s.Active) - interval; work && !s.Active.IsZero() && gap >= interval && !seen.Excluded {
 		for i := range s.Gaps {
@@ -40,13 +43,16 @@ func (s *sleep) observe(seen window, interval time.Duration) {
 		}
 		s.Gaps[min(max(int(2*math.Log2(gap.Seconds())), 0), gapBins-1)]++
 	}
-	if work || s.Active.IsZero() || !seen.showsWork() && !s.Asleep {
+	if work || s.Active.IsZero() || !seen.showsWork(spec) && !s.Asleep {
 		s.Active = seen.Time
 	}
 }
 
 // showsWork says whether a signal is there that would tell of work with no replica running.
-func (w *window) showsWork() bool { return w.Load.Known || w.Backlog.Known }
+func (w *window) showsWork(spec stream.TargetSpec) bool {
+	queued := spec.SLO.Age > 0 || slices.ContainsFunc(spec.Signals, func(s stream.Signal) bool { return s.Name == stream.Backlog })
+	return w.Backlog.Known || w.Load.Known && !queued
+}
 
 // keepAlive returns the wait that would have cost least over the gaps seen: the
 // time that a replica stood idle, plus the price of each gap that outlasted it.
@@ -87,10 +93,10 @@ func (t *target) rest(seen window, d *policy.Decision) {
 	// At least one request is likely while a replica would start.
 	coming := max(d.Outlook.Median, seen.Expected.Value)*t.lead().Seconds() >= 1
 	switch {
-	case !seen.showsWork() && wasAsleep:
+	case !seen.showsWork(t.Spec) && wasAsleep:
 		d.Replicas = max(d.Replicas, t.Spec.Replicas.Fallback)
 		d.Reason = "the signal that would show new work has failed, so this is the fallback count"
-	case !seen.showsWork() || seen.Load.Value > 0 || seen.Backlog.Value > 0:
+	case !seen.showsWork(t.Spec) || seen.Load.Value > 0 || seen.Backlog.Value > 0:
 	case coming && wasAsleep:
 		d.Reason = "warming up ahead of the load; " + d.Reason
 	case coming, !wasAsleep && d.Replicas > 1+t.Spec.Spare.Replicas+min(t.Spec.Spare.Zones, 1):

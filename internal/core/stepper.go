@@ -15,6 +15,7 @@ type Stepper struct {
 	partition Partition
 	offset    int64
 	last      stream.Decision
+	behind    bool
 	peers     map[string]*Stepper
 }
 
@@ -45,7 +46,10 @@ func (s *Stepper) specify(spec stream.TargetSpec) {
 // Step takes an observation and returns the decision in force after it. One
 // that comes well before its interval ends is kept for that interval's decision.
 func (s *Stepper) Step(o stream.Observation) stream.Decision {
-	spec, first := *s.spec.Target, s.last.Time.IsZero()
+	// One line from long ago is a straggler; with two in a row, it was the clock that was wrong.
+	behind := o.Time.Before(s.last.Time.Add(-clockSetBack))
+	spec, first := *s.spec.Target, s.last.Time.IsZero() || behind && s.behind
+	s.behind = behind && !first
 	if !first && o.Time.Sub(s.last.Time) < spec.Interval*3/4 {
 		s.apply(stream.Event{Owner: s.owner, Observation: &o})
 		return s.repeat(o.Time)

@@ -42,13 +42,16 @@ type targetState struct {
 	// is Forced when a limit made it, and Frequency is the clock that one asks for.
 	Wanted         policy.Reading
 	Forced, Paused bool
-	Frequency      int
-	InForce        []stream.InForce
-	LimitsChange   time.Time
+	// Unforced is the policy's last count that did not merely keep a limit's.
+	Unforced     int
+	Frequency    int
+	InForce      []stream.InForce
+	LimitsChange time.Time
 
 	Sleep     sleep
 	Upstream  upstream
 	Peak      peak
+	Past      past
 	Events    []begunEvent
 	Alerts    []alert
 	Overrides []stream.Override
@@ -69,6 +72,7 @@ func (t *target) reconfigure(revision int64, spec stream.TargetSpec) {
 		t.Delivery.takeOver()
 	}
 	t.Inputs.keepSeriesOf(t.Spec.Signals, spec.Signals)
+	t.Past.reconfigure(t.Spec, spec)
 	if !sameDecider(t.Spec, spec) {
 		t.policy = newDecider(spec)
 	}
@@ -102,6 +106,8 @@ func (t *target) take(e stream.Event, now moment, out *Output) {
 	case e.Alert != nil:
 		t.hearAlert(*e.Alert)
 		t.react(now, out)
+	case e.Backfill != nil:
+		t.Past.hear(*e.Backfill)
 	case e.Message != nil:
 		t.Upstream.hear(*e.Message)
 	default:
@@ -134,9 +140,13 @@ func (t *target) tick(now moment, out *Output) {
 	}
 
 	var seen window
+	var commanded float64
+	if t.Spec.Mode == stream.Active && !t.Paused {
+		commanded = t.Wanted.Value
+	}
 	missed := min(latest.Sub(t.Closed)-1, maxCatchUp*t.Spec.Interval).Truncate(t.Spec.Interval)
 	for end := latest.Add(-missed); !end.After(latest); end = end.Add(t.Spec.Interval) {
-		seen = t.Inputs.close(end, t.Spec, &t.Totals)
+		seen = t.Inputs.close(end, t.Spec, commanded, &t.Totals)
 		seen.Excluded = t.excluded(end)
 		t.Upstream.inform(&seen, t.Spec)
 		if seen.Decided = seen.Fresh || end.Equal(latest) && t.Inputs.overdue(end, t.Spec.Interval); seen.Decided {
@@ -180,14 +190,14 @@ func (t *target) consult(seen window) {
 	if none := obs.Ready.Known && obs.Ready.Value+obs.Starting.Value == 0; t.Spec.Replicas.Min == 0 && obs.Wanted.Value == 0 && (obs.Wanted.Known || none) {
 		obs.Wanted, obs.Ready = policy.Known(1), policy.Reading{}
 	}
-	before := t.Last
-	if t.Last = t.policy.Step(obs); t.Last.Held && t.Forced && !t.Paused && !before.Undecided {
-		// A policy in doubt keeps the count in force. That one was a limit's, and is to end with it.
-		t.Last.Replicas = before.Replicas
-	}
+	t.learnPast(seen)
+	t.Last = t.policy.Step(obs)
+	t.unforce(seen)
+	t.Upstream.learn(seen, t.Last)
 	t.Totals.Rejected += int64(t.Last.Rejected)
-	t.Sleep.observe(seen, t.Spec.Interval)
+	t.Sleep.observe(seen, t.Spec)
 	t.rest(seen, &t.Last)
+	t.Last.Reason += t.Past.news(seen.Time)
 }
 
 func (t *target) send(d stream.Decision, now moment, out *Output) {

@@ -39,10 +39,7 @@ func (u *upstream) inform(w *window, spec stream.TargetSpec) {
 		return
 	}
 	theirs := float64(u.Latest.Load)
-	if w.Load.Known && !w.Partial && !w.Excluded {
-		const keep = 1 - 1.0/ratioMemory
-		u.Own, u.Theirs = keep*u.Own+w.Load.Value, keep*u.Theirs+theirs
-	}
+	w.Borrowed = !w.Load.Known && u.Theirs == 0
 	ratio := follows.Ratio
 	switch {
 	case ratio > 0:
@@ -51,15 +48,23 @@ func (u *upstream) inform(w *window, spec stream.TargetSpec) {
 	default:
 		ratio = 1 // with no load of its own, any unit will do: capacity is learned in it
 	}
-	if !w.Load.Known && u.Theirs == 0 {
+	if w.Borrowed {
 		w.Load, w.Fresh = policy.Known(ratio*theirs), true
 	}
 	w.Expected = policy.Known(ratio * float64(u.Latest.Ahead))
 }
 
+// learn follows the ratio of the two loads, once the policy has found the interval's readings credible.
+func (u *upstream) learn(w window, judged policy.Decision) {
+	if w.Expected.Known && w.Load.Known && !w.Borrowed && !w.Partial && !w.Excluded && judged.Rejected == 0 {
+		const keep = 1 - 1.0/ratioMemory
+		u.Own, u.Theirs = keep*u.Own+w.Load.Value, keep*u.Theirs+float64(u.Latest.Load)
+	}
+}
+
 // tellFollowers passes the forecast on, as far ahead as each follower needs it.
 func (t *target) tellFollowers(seen window, now time.Time, out *Output) {
-	if !seen.Load.Known {
+	if !seen.Load.Known || seen.Partial || t.Last.Rejected > 0 {
 		return
 	}
 	for _, f := range t.Spec.Followers {

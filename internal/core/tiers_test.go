@@ -56,3 +56,18 @@ func TestAFollowerGoesOnAloneWhenTheFrontTierIsSilent(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 }
+
+func TestAnAbsurdLoadDoesNotEnterTheRatio(t *testing.T) {
+	glitch := false
+	step := tiers(t, func(o *stream.Observation) {
+		if glitch {
+			o.Load, glitch = v(1e7), false
+		}
+	})
+	glitch = true
+	for range 100 {
+		if d := step(1000, true); d.Replicas > 36 {
+			t.Fatalf("got %s", d.Reason)
+		}
+	}
+}

@@ -59,7 +59,7 @@ func (r *Reader) Next() (Line, error) {
 	number := r.line
 	// A brace alone opens an object that is laid out over several lines, as jq prints one.
 	if string(text) == "{" {
-		for text = []byte("{"); text[len(text)-1] != '}' && len(text) < MaxLineBytes; {
+		for text = []byte("{"); bytes.Count(text, []byte("{")) > bytes.Count(text, []byte("}")) && len(text) < MaxLineBytes; {
 			more, err := r.readLine()
 			if errors.Is(err, io.EOF) {
 				break

@@ -18,6 +18,7 @@ func TestUsualSpellingsReadAlike(t *testing.T) {
 		clean, "\ufeff" + clean, "\r\n  " + clean + "\r\n\r\n", utf16,
 		`{"time":"2026-03-01 10:00:00+01:00","target":"a","load":"840","late":null,"pod":"x"}`,
 		`{"time":"2026-03-01T10:00:00+0100","target":"a","load":840}`,
+		"{\n\"time\": 1772355600, \"target\": \"a\",\n\"classes\": {\n\"x\": 800, \"y\": 40\n}\n}",
 		`{"time":1772355600,"target":"a","load":8.4e2}`,
 		`{"time":1772355600000,"target":"a","load":840.0}`,
 		"{\n  \"time\": \"2026-03-01T09:00:00.000Z\",\n  \"target\": \"a\",\n  \"load\": 840\n}\n",

@@ -50,7 +50,7 @@ func (a API) post(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	var o stream.Override
+	o := stream.Override{Replicas: -1} // a count that is left out must not pass for zero
 	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	body.DisallowUnknownFields()
 	if err := body.Decode(&o); err != nil {
@@ -62,6 +62,7 @@ func (a API) post(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, http.StatusBadRequest, "%v", err)
 		return
 	}
+	o.Replicas = max(o.Replicas, 0)
 	if err := a.Events.Append(ctx, stream.Event{Owner: stream.TargetOwner(name), Override: &o}); err != nil {
 		httpapi.Fail(w, http.StatusServiceUnavailable, "the log did not take the override: %v", err)
 		return
@@ -70,6 +71,14 @@ func (a API) post(w http.ResponseWriter, r *http.Request) {
 }
 
 func check(o stream.Override, spec stream.TargetSpec) error {
+	for _, at := range []time.Time{o.From, o.Until} {
+		if !at.IsZero() && (at.Unix() < 0 || at.Year() > 2200) {
+			return errors.New("from and until must lie between 1970 and 2200")
+		}
+	}
+	if o.Kind == stream.Pin && o.Replicas < 0 {
+		return errors.New("a pin needs its replicas; a pause keeps the present count")
+	}
 	switch o.Kind {
 	case stream.Pin, stream.Pause:
 		if r := spec.Replicas; o.Kind == stream.Pin && (o.Replicas < r.Min || o.Replicas > r.Max) {

@@ -28,6 +28,13 @@ type workerState struct {
 	// Measured, it is only the most that one has been seen to handle.
 	Capacity float64
 	Measured bool
+	// Doubted counts the intervals in a row that showed far more than Capacity.
+	Doubted float64
+	// BusyConsumers handled BusyRate between them when last they were all busy. Stalled
+	// says that half as many again handle no more, so the limit lies elsewhere.
+	BusyConsumers, BusyRate float64
+	Stalled                 bool
+	HadLoad                 bool
 	// Peak is the highest need since PeakAt, and Since the highest after that.
 	Peak, PeakAt, Since float64
 }
@@ -76,7 +83,7 @@ func (w *Worker) Step(obs Observation) Decision {
 	counted := s.Wanted.Known || s.Ready.Known
 
 	if s.Backlog.Known {
-		w.learn(&s)
+		d.Rejected += w.learn(&s)
 	}
 	d.Replicas, d.Model = s.current, Model{Capacity: w.capacity(), Startup: w.cfg.Startup}
 	var doubt Warning
@@ -94,6 +101,9 @@ func (w *Worker) Step(obs Observation) Decision {
 	if doubt.Code != "" {
 		d.Reason, d.Warnings = doubt.Message, []Warning{doubt}
 	}
+	if w.state.HadLoad && !s.Load.Known && s.Backlog.Known {
+		d.Warnings = append(d.Warnings, Warning{"no-load", "the arrivals are not reported, so no consumer is taken away"})
+	}
 	d.Undecided, d.Held = !counted, d.Held || !s.Backlog.Known || w.capacity() == 0
 	if limit := w.cfg.limit(s.current, &d); limit != "" {
 		d.Reason += "; " + limit
@@ -109,18 +119,29 @@ func (w *Worker) capacity() float64 {
 }
 
 // learn works out the arrivals and what a consumer handles, from how the backlog moves.
-func (w *Worker) learn(s *step) {
+func (w *Worker) learn(s *step) (rejected int) {
 	st, before := &w.state, w.state
 	st.At, st.Backlog, st.Ready = s.now, s.Backlog.Value, s.ready
 	st.Steps++
-	s.load, s.hasLoad = s.Load.Value, s.Load.Known
+	s.load, s.hasLoad, st.HadLoad = s.Load.Value, s.Load.Known, st.HadLoad || s.Load.Known
 	if elapsed := s.now - before.At; before.Steps > 0 && elapsed > 0 {
 		growth, consumers := (st.Backlog-before.Backlog)/elapsed, w.useful(s.ready)
 		// With more than an interval's work waiting all along, no consumer was idle.
-		full := min(st.Backlog, before.Backlog) > max(w.capacity()*consumers, 1)*w.cfg.Interval.Seconds() && !w.skewed(s)
+		handled := max(s.load-growth, 1)
+		if !s.hasLoad {
+			handled = max(w.capacity()*consumers, 1)
+		}
+		full := min(st.Backlog, before.Backlog) > handled*w.cfg.Interval.Seconds() && !w.skewed(s)
 		switch {
+		case s.hasLoad && w.doubts(handled, consumers):
+			// Either the queue was purged, or the load is not true, since the backlog would show it.
+			if s.load > 2*w.capacity()*max(consumers, 1) {
+				s.load, s.hasLoad, rejected = 0, false, 1
+			}
 		case s.hasLoad && consumers > 0 && s.ready == before.Ready && !s.failing && !s.Partial && !s.Excluded:
-			w.measure(s, (s.load-growth)/consumers, full)
+			if !w.stalls(handled, consumers, full) {
+				w.measure(s, (s.load-growth)/consumers, full)
+			}
 		case s.hasLoad:
 		case full:
 			s.load, s.hasLoad = max(0, growth+consumers*w.capacity()), true
@@ -135,6 +156,28 @@ func (w *Worker) learn(s *step) {
 	default:
 		w.forecaster.Observe(s.Time, s.load)
 	}
+	return rejected
+}
+
+// doubts says that far more was handled than the consumers can. If that lasts, they can.
+func (w *Worker) doubts(handled, consumers float64) bool {
+	const patience = 3
+	st := &w.state
+	if st.Doubted++; w.capacity() == 0 || handled <= 2*w.capacity()*max(consumers, 1) {
+		st.Doubted = 0
+	}
+	return st.Doubted > 0 && st.Doubted <= patience
+}
+
+func (w *Worker) stalls(handled, consumers float64, full bool) bool {
+	st := &w.state
+	if !full {
+		st.BusyConsumers = 0
+	} else if st.BusyConsumers == 0 || consumers <= st.BusyConsumers || handled > 1.1*st.BusyRate {
+		st.BusyConsumers, st.BusyRate = consumers, handled
+	}
+	st.Stalled = full && consumers >= 1.5*st.BusyConsumers
+	return st.Stalled
 }
 
 func (w *Worker) measure(s *step, each float64, full bool) {
@@ -145,7 +188,7 @@ func (w *Worker) measure(s *step, each float64, full bool) {
 	switch known := w.capacity(); {
 	case each <= 0: // stuck consumers say nothing of what working ones do
 	case !full:
-		st.Capacity = max(st.Capacity, min(each, 2*max(known, each/2)))
+		st.Capacity = max(st.Capacity, each)
 	case known == 0:
 		st.Capacity, st.Measured = each, true
 	default:
@@ -201,6 +244,10 @@ func (w *Worker) plan(s *step, d *Decision) {
 		capped := fmt.Sprintf("%.0f are wanted, but there are only %d partitions", needed, cfg.Partitions)
 		d.Reason, d.Warnings, needed = d.Reason+"; "+capped, append(d.Warnings, Warning{"at-partitions", capped}), useful
 	}
+	if w.state.Stalled && needed > float64(s.current) {
+		stalled := "more consumers did not handle more, so they are not the limit; look at dependencies, and state the partitions"
+		d.Reason, d.Warnings, needed = d.Reason+"; "+stalled, append(d.Warnings, Warning{"not-capacity", stalled}), float64(s.current)
+	}
 	d.Replicas = int(w.calm(s, needed))
 	if why := w.restraint(s, needed); why != "" && d.Replicas <= s.current && int(needed) < s.current {
 		d.Replicas, d.Held = max(d.Replicas, int(w.useful(float64(s.current)))), true
@@ -229,6 +276,8 @@ func (w *Worker) restraint(s *step, needed float64) string {
 		return percent(s.Errors.Value) + " of messages fail, which can look like spare capacity"
 	case s.Partial:
 		return "some series did not report"
+	case w.state.HadLoad && !(s.Load.Known && s.hasLoad):
+		return "the arrivals are not known"
 	case w.state.Steps < calmIntervals && needed < float64(s.current):
 		return "there is too little history yet"
 	}

@@ -46,6 +46,7 @@ type Event struct {
 	Alert       *Alert       `json:"alert,omitempty"`
 	Override    *Override    `json:"override,omitempty"`
 	Message     *Message     `json:"message,omitempty"`
+	Backfill    *Backfill    `json:"backfill,omitempty"`
 	Decision    *Decision    `json:"decision,omitempty"`
 }
 

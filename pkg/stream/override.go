@@ -24,7 +24,7 @@ type Override struct {
 	Time     time.Time `json:"time"`
 	From     time.Time `json:"from,omitzero"`
 	Until    time.Time `json:"until,omitzero"`
-	Replicas int       `json:"replicas,omitempty"`
+	Replicas int       `json:"replicas"`
 	Reason   string    `json:"reason,omitempty"`
 }
 

@@ -56,6 +56,16 @@ type TargetSpec struct {
 	Followers []Follower `json:"followers,omitempty"`
 }
 
+// Signal returns the signal of that name, if the target has one.
+func (s TargetSpec) Signal(name SignalName) (Signal, bool) {
+	for _, signal := range s.Signals {
+		if signal.Name == name {
+			return signal, true
+		}
+	}
+	return Signal{}, false
+}
+
 // A Policy names a way to decide other than the predictive one.
 type Policy string
 

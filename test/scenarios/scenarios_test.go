@@ -61,11 +61,14 @@ type phase struct {
 	SlowBy  time.Duration `yaml:"slow_by"`
 
 	// What happens to the replicas and the queue.
-	SetCount     int     `yaml:"set_count"`
-	SurgePods    int     `yaml:"surge_pods"`
-	Quota        int     `yaml:"quota"`
-	AddBacklog   float64 `yaml:"add_backlog"`
-	HotPartition bool    `yaml:"hot_partition"`
+	SetCount   int     `yaml:"set_count"`
+	SurgePods  int     `yaml:"surge_pods"`
+	Quota      int     `yaml:"quota"`
+	AddBacklog float64 `yaml:"add_backlog"`
+	Purge      bool    `yaml:"purge"`
+	// Bottleneck is the most consumers that can be of use; the default is the target's partitions.
+	Bottleneck   int  `yaml:"bottleneck"`
+	HotPartition bool `yaml:"hot_partition"`
 
 	// What happens to the signals.
 	Silent        bool     `yaml:"silent"`
@@ -196,7 +199,10 @@ func (r *run) append(e stream.Event) {
 func (r *run) begin(p *phase) {
 	r.load, r.capacity = *cmp.Or(p.Load, &r.load), cmp.Or(p.Capacity, r.capacity)
 	p.Capacity, p.queue = r.capacity, r.spec.SLO.Age > 0
-	r.backlog += p.AddBacklog
+	p.Bottleneck = cmp.Or(p.Bottleneck, r.spec.Partitions, math.MaxInt)
+	if r.backlog += p.AddBacklog; p.Purge {
+		r.backlog = 0
+	}
 	if p.SetCount > 0 {
 		r.ready, r.starting = p.SetCount, nil
 	}
@@ -271,7 +277,7 @@ func (r *run) report(p *phase, o stream.Observation, first bool) {
 		o.Load = new(stream.Value)
 		testkit.Must(r.t, o.Load.UnmarshalJSON([]byte(p.LoadReads)))
 	}
-	fields := map[string]**stream.Value{"load": &o.Load, "utilization": &o.Utilization, "latency": &o.Latency, "late": &o.Late, "ready": &o.Ready}
+	fields := map[string]**stream.Value{"load": &o.Load, "utilization": &o.Utilization, "latency": &o.Latency, "late": &o.Late, "ready": &o.Ready, "backlog": &o.Backlog}
 	for _, name := range p.Without {
 		*fields[name] = nil
 	}

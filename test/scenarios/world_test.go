@@ -86,7 +86,7 @@ func queueing(busy, workers float64) (mean, late float64) {
 
 func (w *world) consume(p *phase, load float64, o *stream.Observation) {
 	const partitions = 12
-	drain := float64(min(w.ready, partitions))*p.Capacity - load
+	drain := float64(min(w.ready, p.Bottleneck))*p.Capacity - load
 	if p.HotPartition {
 		drain = min(drain, p.Capacity-load/partitions)
 	}

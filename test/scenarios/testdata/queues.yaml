@@ -54,3 +54,26 @@ history: [{for: 2m, load: 0, capacity: 100, add_backlog: 3000}, {for: 97m}]
 phases:
   - {for: 2m, add_backlog: 3000, at_end: {replicas: [1, 1]}}
   - {for: 4m, at_end: {replicas: [0, 0]}}
+---
+story: a purge or an absurd load is no measure of a consumer
+config: "targets: [{name: app, slo: {latency: null, age: 10m}}]"
+history: [{for: 10m, load: 2000, capacity: 100, set_count: 10}, {for: 2h}]
+phases:
+  - {for: 3m, add_backlog: 600000}
+  - {for: 30m, purge: true, always: {replicas: [20, 40]}}
+  - {for: 15s, load_reads: "1e7", always: {replicas: [20, 26], rejected: [1, 1]}}
+  - {for: 1h, always: {replicas: [20, 26]}}
+  - {for: 1h, without: [load], always: {never: scale-in, warning: no-load}}
+---
+story: a worker whose backlog is unknown does not sleep
+config: "targets: [{name: app, slo: {latency: null, age: 10m}, capacity: 100, replicas: {min: 0}}]"
+history: [{for: 1h, load: 10, capacity: 100}]
+phases:
+  - {for: 2h, load: 0, without: [backlog], always: {replicas: [1, 1], warning: blind}}
+---
+story: a bottleneck behind the consumers causes no runaway
+config: "targets: [{name: app, slo: {latency: null, age: 10m}, capacity: 100}]"
+history: [{for: 2h, load: 1000, capacity: 100}]
+phases:
+  - {for: 2h, load: 2000, bottleneck: 12, always: {replicas: [12, 45]}, at_end: {warning: not-capacity}}
+  - {for: 3h, at_end: {replicas: [20, 26]}}
