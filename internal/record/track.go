@@ -14,8 +14,11 @@ type track struct {
 	cursor
 	origin controller.Origin
 	epoch  int64
-	// clock is the time of the last tick, and earliest that of the earliest.
-	clock, earliest time.Time
+	// clock is the time of the last tick, and began the core's time at the recording's start.
+	clock, began time.Time
+	// earliest is the time of the earliest recorded tick, and firstTick the offset of the first.
+	earliest  time.Time
+	firstTick int64
 	// finished is set at the first tick after the recording's range.
 	finished bool
 }
@@ -31,7 +34,10 @@ func (t *track) tickOf(e *entry) (at time.Time, ok bool) {
 // pass moves past the entry that peek returned.
 func (t *track) pass(e *entry) {
 	if at, ok := t.tickOf(e); ok {
-		if t.epoch, t.clock = e.Tick.Epoch, at; t.earliest.IsZero() || at.Before(t.earliest) {
+		t.epoch, t.clock = e.Tick.Epoch, at
+		if t.earliest.IsZero() {
+			t.earliest, t.firstTick = at, e.Offset
+		} else if at.Before(t.earliest) {
 			t.earliest = at
 		}
 	} else if e.Claim != nil {
@@ -43,7 +49,7 @@ func (t *track) pass(e *entry) {
 // forward runs the core up to the first tick at or after from, and returns the recording's first time.
 func (t *track) forward(ctx context.Context, from time.Time) (time.Time, error) {
 	state := t.origin.State
-	t.epoch, t.clock, t.earliest = state.Epoch(), state.Clock(), state.Clock()
+	t.epoch, t.clock = state.Epoch(), state.Clock()
 	for !from.IsZero() && (t.clock.IsZero() || t.clock.Before(from)) {
 		e, err := t.peek(ctx)
 		if e == nil {
@@ -57,7 +63,7 @@ func (t *track) forward(ctx context.Context, from time.Time) (time.Time, error) 
 		}
 		state.Apply(e.Offset, e.Event)
 		t.pass(e)
-		t.origin.Next, t.earliest = t.next, t.clock
+		t.origin.Next, t.earliest = t.next, time.Time{}
 	}
 	return t.clock, nil
 }
@@ -65,10 +71,19 @@ func (t *track) forward(ctx context.Context, from time.Time) (time.Time, error) 
 // start returns the state before the first recorded event, and lets go of it.
 func (t *track) start(wanted func(stream.Owner) bool) (start recording.Start, err error) {
 	state := t.origin.State
-	if t.origin.State = nil; t.origin.Next > 0 {
+	t.origin.State, t.began = nil, state.Clock()
+	if t.origin.Next > 0 {
 		state.Keep(wanted)
 		start.Decider, start.Specs = t.origin.Decider, state.Specs()
 		start.State, err = state.MarshalBinary()
 	}
 	return start, err
+}
+
+// caused tells a decision of this log from an older one, of a log that it has replaced, with the same offset.
+func (t *track) caused(offset int64, at time.Time) bool {
+	if t.earliest.IsZero() || offset < t.firstTick {
+		return at.Equal(t.began)
+	}
+	return !at.Before(t.earliest)
 }
