@@ -15,6 +15,13 @@ type Assumption struct {
 	Flags string `json:"flags"`
 }
 
+// The assumptions that a ranking shows in its own way.
+const (
+	replicaAssumption = "Replica"
+	loadAssumption    = "Load"
+	hpaAssumption     = "Your HPA"
+)
+
 func (s *setup) assumptions() []Assumption {
 	spec := s.spec
 	bounds := fmt.Sprintf("%d to %d", spec.Replicas.Min, spec.Replicas.Max)
@@ -24,12 +31,12 @@ func (s *setup) assumptions() []Assumption {
 	load, work := s.meanValue*s.scale, time.Duration(s.work*float64(time.Second))
 	return []Assumption{
 		{"SLO", fmt.Sprintf("%.7g%% of requests within %s", 100*spec.SLO.Objective, spell(spec.SLO.Latency)), "--slo-objective, --slo-latency"},
-		{"Replica", fmt.Sprintf("%s, %s a request, full at %s/s", count(s.workers, "worker"), spell(work), number(s.capacity())), "--workers, --work, --capacity"},
-		{"Load", fmt.Sprintf("values × %s: a mean of %s/s, which fills %s replicas", number(s.scale), number(load), number(load/s.capacity())), "--load-scale, --busy-replicas"},
+		{replicaAssumption, fmt.Sprintf("%s, %s a request, full at %s/s", count(s.workers, "worker"), spell(work), number(s.capacity())), "--workers, --work, --capacity"},
+		{loadAssumption, fmt.Sprintf("values × %s: a mean of %s/s, which fills %s replicas", number(s.scale), number(load), number(load/s.capacity())), "--load-scale, --busy-replicas"},
 		{"Start-up", spell(spec.Startup) + ", paid for", "--startup"},
 		{"Replicas", bounds, "--min, --max"},
 		{"Decisions", "one in " + spell(spec.Interval), "--interval"},
-		{"Your HPA", s.hpa.String(), "--hpa-target, --hpa-min, --hpa-window, --hpa-tolerance"},
+		{hpaAssumption, s.hpa.String(), "--hpa-target, --hpa-min, --hpa-window, --hpa-tolerance"},
 		{"Price", "$" + number(s.price) + " a replica-hour", "--price"},
 		{"Warm-up", spell(time.Duration(s.warmupTicks)*spec.Interval) + ", not scored", "--warmup"},
 		{"Time zone", s.zone.String(), "--time-zone"},
@@ -39,6 +46,9 @@ func (s *setup) assumptions() []Assumption {
 
 func (s *setup) notes(series history.Series) []string {
 	notes := append([]string{}, series.Notes...)
+	if s.spec.Replicas.Min == 0 {
+		notes = append(notes, "Only Headroom may scale to zero; the other policies keep one replica.")
+	}
 	gaps := 0
 	for _, v := range series.Values {
 		if math.IsNaN(v) {

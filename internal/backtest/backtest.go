@@ -35,6 +35,8 @@ type Result struct {
 	Assumptions []Assumption `json:"assumptions"`
 	// Notes say how the history was read, and what weakens the result.
 	Notes []string `json:"notes"`
+	// Actual is what really ran, where that is known.
+	Actual *Actual `json:"actual,omitempty"`
 
 	world   *world
 	outlook *outlook

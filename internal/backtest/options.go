@@ -12,7 +12,7 @@ import (
 // Options state what is known about the service. Whatever is zero or nil is
 // taken from Target, or else assumed. Errors name an option by its flag.
 type Options struct {
-	// Target is a configured target. What else it says reaches Headroom unchanged.
+	// Target is a configured target. Its schedules, events, reserve and step limits bind Headroom alone.
 	Target *stream.TargetSpec
 
 	// Latency and Objective are the SLO.

@@ -46,14 +46,18 @@ func newQueueModel(workers int, interval, limit float64) queueModel {
 	const steps = 1024
 	q := queueModel{workers: float64(workers), interval: interval, limit: limit, erlangC: make([]float64, steps+1)}
 	for i := range q.erlangC {
-		utilization, blocked := float64(i)/steps, 1.0
-		offered := utilization * q.workers
-		for k := 1.0; k <= q.workers; k++ {
-			blocked = offered * blocked / (k + offered*blocked) // Erlang's B formula
-		}
-		q.erlangC[i] = blocked / (1 - utilization*(1-blocked))
+		q.erlangC[i] = erlangC(q.workers, float64(i)/steps)
 	}
 	return q
+}
+
+// erlangC returns the chance that a request finds every worker busy.
+func erlangC(workers, utilization float64) float64 {
+	offered, blocked := utilization*workers, 1.0
+	for k := 1.0; k <= workers; k++ {
+		blocked = offered * blocked / (k + offered*blocked) // Erlang's B formula
+	}
+	return blocked / (1 - utilization*(1-blocked))
 }
 
 func (q *queueModel) chanceOfWaiting(utilization float64) float64 {

@@ -33,6 +33,9 @@ const (
 // usualIntervals are tried in turn until the history fits in mostTicks.
 var usualIntervals = []time.Duration{15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute}
 
+// ErrWorker is the refusal of a target that has slo.age.
+var ErrWorker = errors.New("the target consumes a queue (slo.age), and a backtest simulates only services that answer requests")
+
 // A setup is Options with every blank filled in.
 type setup struct {
 	spec stream.TargetSpec
@@ -61,12 +64,15 @@ func resolve(series history.Series, o Options) (*setup, error) {
 		return nil, err
 	}
 	usual := baseline.DefaultHPA()
+	if o.Target != nil && o.Target.Policy == stream.HPAPolicy {
+		usual = baseline.HPAConfig(o.Target.HPA)
+	}
 	s.hpa = hpaSetting{
 		HPAConfig: baseline.HPAConfig{
 			Utilization: cmp.Or(o.HPATarget, usual.Utilization),
 			Tolerance:   *cmp.Or(o.HPATolerance, &usual.Tolerance), Window: *cmp.Or(o.HPAWindow, &usual.Window),
 		},
-		min: cmp.Or(o.HPAMin, s.spec.Replicas.Min),
+		min: cmp.Or(o.HPAMin, s.spec.Replicas.Min, 1),
 	}
 	if most := s.spec.Replicas.Max; max(s.spec.Replicas.Min, s.hpa.min) > most {
 		return nil, fmt.Errorf("neither --min nor --hpa-min may be above --max, which is %d", most)
@@ -78,7 +84,12 @@ func (s *setup) setTarget(o Options) (err error) {
 	spec := *cmp.Or(o.Target, &stream.TargetSpec{
 		Startup: usualStartup, SLO: stream.SLO{Objective: usualObjective}, Replicas: stream.Bounds{Min: 1, Max: mostReplicas},
 	})
+	if spec.SLO.Age > 0 {
+		return ErrWorker
+	}
 	spec.Mode, spec.Signals = stream.Active, nil // the simulator is both the actuator and the source
+	// Whatever decides live, Headroom's row is the predictive policy. It runs alone: no alert fires, and no tier speaks.
+	spec.Policy, spec.HPA, spec.Alerts, spec.Follows, spec.Followers = "", stream.HPA{}, nil, stream.Follows{}, nil
 	spec.Interval, spec.Startup = cmp.Or(o.Interval, spec.Interval), *cmp.Or(o.Startup, &spec.Startup)
 	spec.SLO.Latency, spec.SLO.Objective = cmp.Or(o.Latency, spec.SLO.Latency), cmp.Or(o.Objective, spec.SLO.Objective)
 	spec.Replicas.Min, spec.Replicas.Max = cmp.Or(o.Min, spec.Replicas.Min), cmp.Or(o.Max, spec.Replicas.Max)
@@ -161,11 +172,11 @@ func (s *setup) setScale(series history.Series, o Options) error {
 // capacity is the load that fills a replica, before the work drifts.
 func (s *setup) capacity() float64 { return float64(s.workers) / s.work }
 
-// policyConfig is what the rivals are told. Step limits are Headroom's own setting, so they have none.
+// policyConfig is what the rivals are told. Step limits and a minimum of 0 are Headroom's own settings.
 func (s *setup) policyConfig() policy.Config {
 	return policy.Config{
 		Interval: s.spec.Interval, Startup: s.spec.Startup,
 		Latency: s.spec.SLO.Latency, Objective: s.spec.SLO.Objective,
-		Min: s.spec.Replicas.Min, Max: s.spec.Replicas.Max,
+		Min: max(s.spec.Replicas.Min, 1), Max: s.spec.Replicas.Max,
 	}
 }

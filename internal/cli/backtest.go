@@ -13,59 +13,113 @@ import (
 	"golang.org/x/term"
 
 	"github.com/headroom-project/headroom/internal/backtest"
+	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/pkg/stream"
 )
+
+// A backtestRequest holds the flags of `headroom backtest`.
+type backtestRequest struct {
+	cmd                    *cobra.Command
+	out                    output
+	report, config, target string
+	all                    bool
+	options                func(*stream.TargetSpec) (backtest.Options, error)
+	history                *historyRequest
+	bar                    progressBar
+}
 
 func backtestCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "backtest FILE",
+		Use:   "backtest [FILE]",
 		Short: "Show what Headroom would have saved on a history of load",
 		Long: `Show what Headroom would have saved on a history of load.
 
 The history is replayed on a simulated service under Headroom, a fixed size, HPA
 as you have it set, HPA tuned in hindsight, and Q-learning. No config is needed:
-whatever is not stated is assumed, and printed with the flag that changes it.`,
+whatever is not stated is assumed, and printed with the flag that changes it.
+
+With a config and no file, a target's signals are read from the config's
+Prometheus. --all then ranks every target against the replicas that really ran.`,
 		Example: `  headroom backtest requests.csv
   headroom backtest requests.csv --capacity 120 --startup 3m --hpa-target 0.6 --report out.html
-  headroom backtest requests.csv --config headroom.yaml --target checkout --json`,
+  headroom backtest --config headroom.yaml --all
+  headroom backtest --config headroom.yaml --target checkout --json`,
 	}
-	cmd.Flags().SortFlags = false
-	out := outputFlag(cmd)
-	report := cmd.Flags().String("report", "", "write a page of charts to this HTML `file`")
-	readOptions := backtestFlags(cmd)
-	readHistory := historyFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		options, err := readOptions()
-		if err != nil {
-			return err
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	b := &backtestRequest{cmd: cmd, out: outputFlag(cmd)}
+	flags.StringVar(&b.report, "report", "", "write a page of charts to this HTML `file`")
+	flags.StringVarP(&b.config, "config", "c", "", "take the service from a target in this config `file`")
+	flags.StringVar(&b.target, "target", "", "`name` of that target, if there are several")
+	flags.BoolVar(&b.all, "all", false, "rank every target of the config by saving and SLO risk")
+	b.options, b.history = backtestFlags(cmd), historyFlags(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		b.bar = newProgressBar(cmd.ErrOrStderr())
+		if b.all {
+			return b.rank(args)
 		}
-		if len(args) == 1 && sameFile(args[0], *report) {
-			return errors.New("--report names the history itself, and would overwrite it")
-		}
-		series, err := readHistory(args)
-		if err != nil {
-			return err
-		}
-		if len(args) == 1 && args[0] != "-" { // a column's name is often just "value"
-			series.Name = strings.TrimSuffix(filepath.Base(args[0])+": "+series.Name, ": ")
-		}
-		bar := newProgressBar(cmd.ErrOrStderr())
-		options.Progress = bar.draw
-		result, err := backtest.Run(cmd.Context(), series, options)
-		bar.erase()
-		if err != nil {
-			return err
-		}
-		if *out.json {
-			err = jsonLines(cmd.OutOrStdout()).Encode(result)
-		} else {
-			err = result.WriteText(cmd.OutOrStdout())
-		}
-		if err != nil || *report == "" {
-			return err
-		}
-		return writeBacktestReport(result, *report, cmd.ErrOrStderr())
+		return b.one(args)
 	}
 	return cmd
+}
+
+func (b *backtestRequest) one(args []string) error {
+	if b.target != "" && b.config == "" {
+		return errors.New("--target needs --config")
+	}
+	if len(args) == 1 && sameFile(args[0], b.report) {
+		return errors.New("--report names the history itself, and would overwrite it")
+	}
+	var result *backtest.Result
+	var err error
+	if b.config != "" && len(args) == 0 && b.history.query == "" {
+		result, err = b.ofSignals()
+	} else {
+		result, err = b.ofHistory(args)
+	}
+	if b.bar.erase(); err != nil {
+		return err
+	}
+	if err = b.print(result); err != nil || b.report == "" {
+		return err
+	}
+	return writeBacktestReport(result, b.report, b.cmd.ErrOrStderr())
+}
+
+// ofHistory makes a backtest of a file or a query.
+func (b *backtestRequest) ofHistory(args []string) (*backtest.Result, error) {
+	var spec *stream.TargetSpec
+	if b.config != "" {
+		cfg, err := config.Load(b.config, config.Needs{})
+		if err != nil {
+			return nil, err
+		}
+		target, err := backtestTarget(cfg, b.config, b.target)
+		if err != nil {
+			return nil, err
+		}
+		spec = &target.Spec
+	}
+	options, err := b.options(spec)
+	if err != nil {
+		return nil, err
+	}
+	series, err := b.history.load(args)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) == 1 && args[0] != "-" { // a column's name is often just "value"
+		series.Name = strings.TrimSuffix(filepath.Base(args[0])+": "+series.Name, ": ")
+	}
+	options.Progress = b.bar.of("Simulating")
+	return backtest.Run(b.cmd.Context(), series, options)
+}
+
+func (b *backtestRequest) print(result interface{ WriteText(io.Writer) error }) error {
+	if *b.out.json {
+		return jsonLines(b.cmd.OutOrStdout()).Encode(result)
+	}
+	return result.WriteText(b.cmd.OutOrStdout())
 }
 
 func sameFile(a, b string) bool {
@@ -96,9 +150,12 @@ func newProgressBar(w io.Writer) progressBar {
 	return progressBar{io.Discard}
 }
 
-func (b progressBar) draw(done float64) {
+// of returns what draws the share done of some work.
+func (b progressBar) of(work string) func(done float64) {
 	const width = 30
-	fmt.Fprintf(b.out, "\rSimulating [%-*s] %3.0f%%", width, strings.Repeat("=", int(done*width)), 100*done)
+	return func(done float64) {
+		fmt.Fprintf(b.out, "\r%-10s [%-*s] %3.0f%%", work, width, strings.Repeat("=", int(done*width)), 100*done)
+	}
 }
 
 func (b progressBar) erase() { fmt.Fprint(b.out, "\r\x1b[K") }

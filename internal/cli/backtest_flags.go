@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -15,12 +14,10 @@ import (
 )
 
 // backtestFlags adds the flags that describe the service, and returns what reads
-// them. That must run before the history is read, as a target may set its time zone.
-func backtestFlags(cmd *cobra.Command) func() (backtest.Options, error) {
+// them. That must run before the history is read, as the target, which may be nil, may set its time zone.
+func backtestFlags(cmd *cobra.Command) func(*stream.TargetSpec) (backtest.Options, error) {
 	var o backtest.Options
 	flags, hpa := cmd.Flags(), baseline.DefaultHPA()
-	path := flags.StringP("config", "c", "", "take the service from a target in this config `file`")
-	name := flags.String("target", "", "`name` of that target, if there are several")
 	flags.DurationVar(&o.Latency, "slo-latency", 0, "a request that takes longer is late (default 500ms, or 10 times --work)")
 	flags.Float64Var(&o.Objective, "slo-objective", 0, "`share` of requests that must not be late (default 0.99)")
 	flags.DurationVar(&o.Work, "work", 0, "mean time that a request takes with no wait (default a tenth of --slo-latency)")
@@ -35,12 +32,12 @@ func backtestFlags(cmd *cobra.Command) func() (backtest.Options, error) {
 	flags.Float64Var(&o.Price, "price", 0, "`dollars` for a replica-hour (default 0.05)")
 	warmup := flags.Duration("warmup", 0, "start of the history that is not scored (default a third, at most a week)")
 	flags.Uint64Var(&o.Seed, "seed", 1, "seed of the noise")
-	flags.Float64Var(&o.HPATarget, "hpa-target", hpa.Utilization, "your HPA's target utilisation, as a `share`")
+	hpaTarget := flags.Float64("hpa-target", hpa.Utilization, "your HPA's target utilisation, as a `share`")
 	flags.IntVar(&o.HPAMin, "hpa-min", 0, "your HPA's minimum (default --min)")
-	o.HPAWindow = flags.Duration("hpa-window", hpa.Window, "your HPA's stabilisation window for scaling in")
-	o.HPATolerance = flags.Float64("hpa-tolerance", hpa.Tolerance, "your HPA's tolerance, as a `share`")
+	hpaWindow := flags.Duration("hpa-window", hpa.Window, "your HPA's stabilisation window for scaling in")
+	hpaTolerance := flags.Float64("hpa-tolerance", hpa.Tolerance, "your HPA's tolerance, as a `share`")
 
-	return func() (_ backtest.Options, err error) {
+	return func(target *stream.TargetSpec) (backtest.Options, error) {
 		// To Options a zero means "assume it", which is not what its author meant.
 		for _, flag := range []string{
 			"slo-latency", "slo-objective", "work", "workers", "capacity", "load-scale", "busy-replicas",
@@ -56,40 +53,39 @@ func backtestFlags(cmd *cobra.Command) func() (backtest.Options, error) {
 		if flags.Changed("warmup") {
 			o.Warmup = warmup
 		}
-		if o.Target, err = backtestTarget(*path, *name); err != nil {
-			return o, err
+		if flags.Changed("hpa-target") {
+			o.HPATarget = *hpaTarget
 		}
-		if o.Target != nil && o.Target.TimeZone != "" && !flags.Changed("time-zone") {
+		if flags.Changed("hpa-window") {
+			o.HPAWindow = hpaWindow
+		}
+		if flags.Changed("hpa-tolerance") {
+			o.HPATolerance = hpaTolerance
+		}
+		if o.Target = target; target != nil && o.Target.TimeZone != "" && !flags.Changed("time-zone") {
 			if err := flags.Set("time-zone", o.Target.TimeZone); err != nil {
 				return o, err
 			}
 		}
-		o.TimeZone = flags.Lookup("time-zone").Value.String()
+		if flags.Changed("time-zone") {
+			o.TimeZone = flags.Lookup("time-zone").Value.String()
+		}
 		return o, nil
 	}
 }
 
-// backtestTarget returns the named target of a config, or its only one; with no config, nil.
-func backtestTarget(path, name string) (*stream.TargetSpec, error) {
-	if path == "" {
-		if name != "" {
-			return nil, errors.New("--target needs --config")
-		}
-		return nil, nil
-	}
-	cfg, err := config.Load(path, config.Needs{})
-	if err != nil {
-		return nil, err
-	}
+// backtestTarget returns the named target of a config, be it listed or a rule's, or else its only one.
+func backtestTarget(cfg *config.Config, path, name string) (config.Target, error) {
 	if name == "" {
-		if len(cfg.Targets) != 1 {
-			return nil, fmt.Errorf("%s has %s; name one with --target", path, plural(len(cfg.Targets), "target"))
+		if len(cfg.Targets) != 1 || len(cfg.Rules) > 0 {
+			return config.Target{}, fmt.Errorf("%s has %s and %s; name one with --target, or rank them with --all",
+				path, plural(len(cfg.Targets), "target"), plural(len(cfg.Rules), "rule"))
 		}
-		return &cfg.Targets[0].Spec, nil
+		return cfg.Targets[0], nil
 	}
-	target, ok := cfg.Target(name)
+	target, ok := cfg.Resolve(name)
 	if !ok {
-		return nil, fmt.Errorf("%s has no target %q%s", path, name, suggest.DidYouMean(name, cfg.TargetNames()))
+		return target, fmt.Errorf("%s has no target %q%s", path, name, suggest.DidYouMean(name, cfg.TargetNames()))
 	}
-	return &target.Spec, nil
+	return target, nil
 }

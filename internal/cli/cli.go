@@ -25,9 +25,9 @@ func Headroom() *cobra.Command {
   headroom up --config headroom.yaml     run it
   headroom explain checkout              ask why`,
 	}
-	root.AddCommand(demoCommand(), demoServiceCommand(), upCommand(), checkCommand(), topicsCommand(),
+	root.AddCommand(initCommand(), demoCommand(), demoServiceCommand(), upCommand(), checkCommand(), topicsCommand(),
 		statusCommand(), explainCommand(), pinCommand(), pauseCommand(), resumeCommand(), excludeCommand(), resetCommand(),
-		stepCommand(), forecastCommand(), backtestCommand(), recordCommand(), versionCommand())
+		stepCommand(), forecastCommand(), backtestCommand(), recordCommand(), replayCommand(), versionCommand())
 	return root
 }
 

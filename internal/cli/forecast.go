@@ -58,7 +58,7 @@ assumed goes to standard error.`,
 	}
 	horizonText := cmd.Flags().String("horizon", "1h", "how far ahead to forecast: a `duration` up to 7d")
 	quantileTexts := cmd.Flags().StringSlice("quantiles", []string{"0.1", "0.5", "0.9"}, "`probabilities` to print, each between 0 and 1")
-	load, out := historyFlags(cmd), outputFlag(cmd)
+	load, out := historyFlags(cmd).load, outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		horizon, err := positiveDuration("horizon", *horizonText)
 		if err != nil {

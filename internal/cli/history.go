@@ -26,8 +26,7 @@ type historyRequest struct {
 }
 
 // historyFlags adds the flags that say where a history is and how to read it.
-// The function that it returns checks the arguments and loads the history.
-func historyFlags(cmd *cobra.Command) func(args []string) (history.Series, error) {
+func historyFlags(cmd *cobra.Command) *historyRequest {
 	h, flags := &historyRequest{cmd: cmd}, cmd.Flags()
 	flags.StringVar(&h.prometheus, "prometheus", "", "read from the Prometheus at this `URL`, in place of a file")
 	flags.StringVar(&h.query, "query", "", "the `PromQL` to read, such as 'sum(rate(http_requests_total[2m]))'")
@@ -40,9 +39,10 @@ func historyFlags(cmd *cobra.Command) func(args []string) (history.Series, error
 	flags.StringVar(&h.decimal, "decimal", "", "decimal `mark` of a number such as 1,234: dot or comma")
 	flags.String("time-zone", "UTC", "`zone` in which days repeat, and of times that state none")
 	flags.BoolVar(&h.counter, "counter", false, "the values are a cumulative counter: take its rate a second")
-	return h.load
+	return h
 }
 
+// load checks the arguments and reads the history.
 func (h *historyRequest) load(args []string) (history.Series, error) {
 	opts, err := h.options()
 	if err != nil {
@@ -124,27 +124,40 @@ func (h *historyRequest) fetch(opts history.Options) (history.Series, error) {
 	if strings.TrimSpace(h.query) == "" {
 		return history.Series{}, errors.New("--prometheus needs a --query, such as 'sum(rate(http_requests_total[2m]))'")
 	}
-	headers := http.Header{}
-	for _, header := range h.headers {
-		name, value, ok := strings.Cut(header, ":")
-		if name = strings.TrimSpace(name); !ok || name == "" || strings.Contains(name, " ") {
-			return history.Series{}, errors.New("--header must look like 'Name: value'") // it may hold a secret, so it is not quoted
-		}
-		headers.Add(name, strings.TrimSpace(value))
+	headers, err := parseHeaders(h.headers)
+	if err != nil {
+		return history.Series{}, err
 	}
 	client, err := promql.New(h.prometheus, headers)
 	if err != nil {
 		return history.Series{}, err
 	}
-	until, err := timeOrBefore("until", cmp.Or(h.until, "now"), time.Now(), opts)
-	if err != nil {
-		return history.Series{}, err
-	}
-	since, err := timeOrBefore("since", h.since, until, opts)
+	since, until, err := h.period(opts)
 	if err != nil {
 		return history.Series{}, err
 	}
 	return history.Fetch(h.cmd.Context(), client, h.query, since, until, opts)
+}
+
+func (h *historyRequest) period(opts history.Options) (since, until time.Time, err error) {
+	if until, err = timeOrBefore("until", cmp.Or(h.until, "now"), time.Now(), opts); err != nil {
+		return since, until, err
+	}
+	since, err = timeOrBefore("since", h.since, until, opts)
+	return since, until, err
+}
+
+// parseHeaders reads the values of a --header flag.
+func parseHeaders(given []string) (http.Header, error) {
+	headers := http.Header{}
+	for _, header := range given {
+		name, value, ok := strings.Cut(header, ":")
+		if name = strings.TrimSpace(name); !ok || name == "" || strings.Contains(name, " ") {
+			return nil, errors.New("--header must look like 'Name: value'") // it may hold a secret, so it is not quoted
+		}
+		headers.Add(name, strings.TrimSpace(value))
+	}
+	return headers, nil
 }
 
 // timeOrBefore reads a flag that is a time, or a duration before a given one.

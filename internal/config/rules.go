@@ -79,7 +79,7 @@ func namesItsTarget(s stream.Signal) bool {
 
 // Target returns the target for one value of the rule's label.
 func (r Rule) Target(value string) (Target, error) {
-	if name := (placeholders{value: value}).in(r.Name); value == "" || !validName(name) {
+	if name := (placeholders{value: value}).in(r.Name); value == "" || !ValidName(name) {
 		return Target{}, fmt.Errorf("%.200q cannot be a target's name", name)
 	}
 	var found problems

@@ -24,6 +24,8 @@ type Prometheus struct {
 	Lookback time.Duration `yaml:"lookback"`
 	// Queries holds PromQL by the name of the gauge that its answer becomes. There may be none.
 	Queries map[string]string `yaml:"queries"`
+	// Backfill, if false, keeps new targets from reading their past here. If true, it prefers this server to the others.
+	Backfill *bool `yaml:"backfill"`
 }
 
 // Client returns a client of the server.

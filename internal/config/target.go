@@ -212,7 +212,8 @@ func (s *settings) spec(name string) stream.TargetSpec {
 	return spec
 }
 
-func validName(name string) bool {
+// ValidName says whether a target can have a name.
+func ValidName(name string) bool {
 	return len(name) <= MaxNameBytes && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl) && name == strings.TrimSpace(name)
 }
 
@@ -224,7 +225,7 @@ func (u uniqueNames) claim(name, kind string, node *yamlfile.Node, found *proble
 	switch {
 	case name == "":
 		err = node.Errorf("name", "a %s needs a name", kind)
-	case !validName(name):
+	case !ValidName(name):
 		err = node.Errorf("name", "must be at most %d bytes, with no control character and no space at either end", MaxNameBytes)
 	case u[name] != "":
 		err = node.Errorf("name", "the %s %q is already defined at %s", kind, name, u[name])

@@ -32,6 +32,9 @@ func (in *Ingest) runSources(ctx context.Context, sources config.Sources) {
 	for _, s := range source.AllPolled(sources, own) {
 		leased(s.Name, func(ctx context.Context) error { return in.poll(ctx, s) })
 	}
+	if len(sources.Prometheus) > 0 && !in.ResultsOnly {
+		leased("backfill", func(ctx context.Context) error { return in.backfill(ctx, sources) })
+	}
 	for _, s := range sources.KafkaTopics {
 		running.Go(func() { in.consume(ctx, s, own) })
 	}

@@ -1,0 +1,136 @@
+# promtool test rules headroom.rules.test.yml
+rule_files: [headroom.rules.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: each warning has its alert, once for two controllers, and a passing one has none
+    interval: 1m
+    input_series:
+      - {series: 'headroom_target_warning{instance="a", target="is-forecast-over-max", code="forecast-over-max"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-forecast-over-max", code="forecast-over-max"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="forecast-over-max"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-at-max", code="at-max"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-at-max", code="at-max"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="at-max"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-budget-burning", code="budget-burning"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-budget-burning", code="budget-burning"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="budget-burning"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-not-arriving", code="not-arriving"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-not-arriving", code="not-arriving"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="not-arriving"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-not-capacity", code="not-capacity"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-not-capacity", code="not-capacity"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="not-capacity"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-blind", code="blind"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-blind", code="blind"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="blind"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-undecided", code="undecided"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-undecided", code="undecided"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="undecided"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-actuator-silent", code="actuator-silent"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-actuator-silent", code="actuator-silent"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="actuator-silent"}', values: _x19 1 1}
+      - {series: 'headroom_target_warning{instance="a", target="is-actuator-failing", code="actuator-failing"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="b", target="is-actuator-failing", code="actuator-failing"}', values: 1x20}
+      - {series: 'headroom_target_warning{instance="a", target="passing", code="actuator-failing"}', values: _x19 1 1}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: HeadroomForecastOverMax
+        exp_alerts:
+          - exp_labels: {severity: warning, target: is-forecast-over-max}
+            exp_annotations: {summary: "is-forecast-over-max is forecast to outgrow replicas.max within an hour. Raise the maximum."}
+      - eval_time: 20m
+        alertname: HeadroomAtMax
+        exp_alerts:
+          - exp_labels: {severity: warning, target: is-at-max}
+            exp_annotations: {summary: "is-at-max needs more replicas than replicas.max allows. Raise the maximum."}
+      - eval_time: 20m
+        alertname: HeadroomBudgetBurning
+        exp_alerts:
+          - exp_labels: {severity: critical, target: is-budget-burning}
+            exp_annotations: {summary: "is-budget-burning is spending a week's error budget in under a day."}
+      - eval_time: 20m
+        alertname: HeadroomReplicasNotArriving
+        exp_alerts:
+          - exp_labels: {severity: critical, target: is-not-arriving}
+            exp_annotations: {summary: "The replicas that is-not-arriving asked for do not become ready. Check quotas, scheduling and readiness probes."}
+      - eval_time: 20m
+        alertname: HeadroomNotCapacity
+        exp_alerts:
+          - exp_labels: {severity: warning, target: is-not-capacity}
+            exp_annotations: {summary: "is-not-capacity is slow, and more replicas did not help. Look at its dependencies."}
+      - eval_time: 20m
+        alertname: HeadroomSignalStale
+        exp_alerts:
+          - exp_labels: {severity: critical, target: is-blind}
+            exp_annotations: {summary: "is-blind has no usable signal, so its replicas are held. Check its sources."}
+      - eval_time: 20m
+        alertname: HeadroomUndecided
+        exp_alerts:
+          - exp_labels: {severity: warning, target: is-undecided}
+            exp_annotations: {summary: "is-undecided has had no data, or no count of its replicas. Check its signals."}
+      - eval_time: 20m
+        alertname: HeadroomActuatorSilent
+        exp_alerts:
+          - exp_labels: {severity: critical, target: is-actuator-silent}
+            exp_annotations: {summary: "The commands for is-actuator-silent get no answer. Check the actuator, NATS and ingest."}
+      - eval_time: 20m
+        alertname: HeadroomActuatorFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, target: is-actuator-failing}
+            exp_annotations: {summary: "The commands for is-actuator-failing fail or are refused."}
+
+  - name: late data counts though it comes and goes, and one batch does not
+    interval: 1m
+    input_series:
+      - {series: 'headroom_target_warning{target="web", code="late-data"}', values: 1 stale 1 stale 1 stale 1 stale 1 stale 1 stale}
+      - {series: 'headroom_target_warning{target="once", code="late-data"}', values: 1 stale}
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: HeadroomLateData
+        exp_alerts:
+          - exp_labels: {severity: warning, target: web}
+            exp_annotations: {summary: "The samples of web come too late to be used. Check the sender's clock, or raise the grace."}
+
+  - name: decisions have stopped only when every controller says so
+    interval: 1m
+    input_series:
+      - {series: 'headroom_target_decision_timestamp_seconds{instance="a", target="stopped"}', values: 1x5}
+      - {series: 'headroom_target_warning{instance="a", target="stopped", code="stale"}', values: 1x5}
+      - {series: 'headroom_target_decision_timestamp_seconds{instance="b", target="stopped"}', values: 1x5}
+      - {series: 'headroom_target_warning{instance="b", target="stopped", code="stale"}', values: 1x5}
+      - {series: 'headroom_target_decision_timestamp_seconds{instance="a", target="lagging"}', values: 1x5}
+      - {series: 'headroom_target_warning{instance="a", target="lagging", code="stale"}', values: 1x5}
+      - {series: 'headroom_target_decision_timestamp_seconds{instance="b", target="lagging"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: HeadroomDecisionsStopped
+        exp_alerts:
+          - exp_labels: {severity: critical, target: stopped}
+            exp_annotations: {summary: "Nothing is being decided for stopped. Check the controllers and Kafka."}
+
+  - name: a failed reload, until it is mended
+    interval: 1m
+    input_series:
+      - {series: 'headroom_config_valid{instance="a"}', values: 1x10}
+      - {series: 'headroom_config_valid{instance="b"}', values: 1 0x7 1}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: HeadroomConfigInvalid
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: "b could not reload its config, and runs the old one. Run headroom check."}
+      - {eval_time: 10m, alertname: HeadroomConfigInvalid, exp_alerts: []}
+
+  - name: the last controller goes
+    interval: 1m
+    input_series:
+      - {series: 'headroom_controller_partitions{instance="a"}', values: 4 stale}
+      - {series: 'headroom_controller_partitions{instance="b"}', values: 4 8x9 stale}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: HeadroomAbsent, exp_alerts: []}
+      - eval_time: 17m
+        alertname: HeadroomAbsent
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No Headroom controller is being scraped, so replicas may be standing still."}
