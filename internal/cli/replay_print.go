@@ -60,7 +60,11 @@ func printReplayedTargets(out io.Writer, r *replay.Result) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer w.Flush()
 	row := func(name, side string, s replay.Summary) {
-		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%.1f\t%d\n", name, side, s.Decisions, s.Scalings, s.MinReplicas, s.MeanReplicas, s.MaxReplicas)
+		counts := "-\t-\t-"
+		if s.Decisions > s.Undecided {
+			counts = fmt.Sprintf("%d\t%.1f\t%d", s.MinReplicas, s.MeanReplicas, s.MaxReplicas)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%s\n", name, side, s.Decisions, s.Scalings, counts)
 	}
 	fmt.Fprintln(w, "\nTARGET\tAS\tDECISIONS\tSCALINGS\tMIN\tMEAN\tMAX")
 	for _, t := range r.Targets {

@@ -14,9 +14,8 @@ import (
 	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
 
-// busyPartition is six hours of 15 targets at the default interval: a tick, an observation and a decision each second.
-func busyPartition(b *testing.B, observe func(at time.Time, load, ready float64) stream.Event, signals string) string {
-	const targets = 15
+// sixHours records targets at the default interval. With 15, each second has a tick, an input and a decision.
+func sixHours(b *testing.B, targets int, observe func(at time.Time, load, ready float64) stream.Event, signals string) string {
 	var log scripted.Log
 	ready, random := map[stream.Owner]int{}, rand.New(rand.NewPCG(1, 2))
 	var owners []stream.Owner
@@ -30,10 +29,12 @@ func busyPartition(b *testing.B, observe func(at time.Time, load, ready float64)
 	}
 	log.Record()
 	for second := range 6 * 3600 {
-		now, owner := nine.Add(time.Duration(second)*time.Second+time.Duration(random.IntN(3))*time.Millisecond), owners[second%targets]
-		e := observe(now, 800+300*math.Sin(float64(second)/3000)+20*random.NormFloat64(), float64(ready[owner]))
-		e.Owner = owner
-		log.Append(e)
+		now := nine.Add(time.Duration(second)*time.Second + time.Duration(random.IntN(3))*time.Millisecond)
+		if i := second % 15; i < targets {
+			e := observe(now, 800+300*math.Sin(float64(second)/3000)+20*random.NormFloat64(), float64(ready[owners[i]]))
+			e.Owner = owners[i]
+			log.Append(e)
+		}
 		for _, c := range log.Tick(now).Commands {
 			ready[stream.TargetOwner(c.Target)] = c.Replicas
 		}
@@ -77,7 +78,7 @@ func BenchmarkDecode(b *testing.B) {
 	decode := func(path string) func(*testing.B) {
 		return func(b *testing.B) {
 			measure(b, "event", func() (events int) {
-				_, _, err := readFile(path, func(r recording.Record) (err error) {
+				_, err := readFile(path, func(r recording.Record) (err error) {
 					if r.Kind == recording.EventKind {
 						_, err = r.Event()
 						events++
@@ -89,13 +90,14 @@ func BenchmarkDecode(b *testing.B) {
 			})
 		}
 	}
-	b.Run("observations", decode(busyPartition(b, observation, "")))
-	b.Run("samples", decode(busyPartition(b, oneSample, "signals: {load: {gauge: load}}")))
+	b.Run("one-target", decode(sixHours(b, 1, observation, "")))
+	b.Run("observations", decode(sixHours(b, 15, observation, "")))
+	b.Run("samples", decode(sixHours(b, 15, oneSample, "signals: {load: {gauge: load}}")))
 }
 
 // BenchmarkReplay is all of --verify: a step is one decision read, made, encoded and compared.
 func BenchmarkReplay(b *testing.B) {
-	path := busyPartition(b, observation, "")
+	path := sixHours(b, 15, observation, "")
 	measure(b, "step", func() int {
 		c := replay(b, path, nil).Comparison
 		must(b, c.Verify())

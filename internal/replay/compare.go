@@ -25,6 +25,8 @@ type Comparison struct {
 	// decision that retention had left, and from after the last one written.
 	Expired   int `json:"expired,omitempty"`
 	Unwritten int `json:"unwritten,omitempty"`
+	// Damaged says that the file has decisions that could not be read. One that is only cut off has none.
+	Damaged bool `json:"damaged,omitempty"`
 	// Actions are the differences that change what is done, in order of time.
 	Actions []Difference `json:"actions,omitempty"`
 	// First is the earliest difference of any kind.
@@ -53,6 +55,8 @@ func (c Comparison) Verify() error {
 	switch {
 	case c.Different > 0:
 		return fmt.Errorf("%d of %d decisions did not come out as recorded", c.Different, c.Different+c.Same)
+	case c.Damaged:
+		return fmt.Errorf("the recording is damaged, so only its first %d decisions are verified", c.Same)
 	case c.Same == 0:
 		return errors.New("the recording has no decision to compare, so nothing is verified")
 	}

@@ -60,11 +60,11 @@ func Feed(ctx context.Context, path string, stack Stack, speed float64) (Fed, er
 	if err := f.checkTargets(path); err != nil {
 		return f.Fed, err
 	}
-	_, warnings, err := readFile(path, func(r recording.Record) error { return f.take(ctx, r) })
+	read, err := readFile(path, func(r recording.Record) error { return f.take(ctx, r) })
 	if err != nil {
 		return f.Fed, err
 	}
-	if f.Warnings = append(warnings, f.Warnings...); f.tick.IsZero() {
+	if f.Warnings = append(read.Notes, f.Warnings...); f.tick.IsZero() {
 		return f.Fed, fmt.Errorf("%s has no tick", path)
 	}
 	if err := f.endSecond(ctx); err != nil {

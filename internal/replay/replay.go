@@ -37,7 +37,7 @@ type run struct {
 
 // Run replays the recording at path. If cfg is not nil, it decides in place of the recorded config.
 func Run(path string, cfg *config.Config) (*Result, error) {
-	r := &run{Result: &Result{}, partitions: map[int]*partition{}, targets: map[string]*Target{}, comparer: newComparer()}
+	r := &run{Result: &Result{Targets: []*Target{}, Timeline: []Happening{}}, partitions: map[int]*partition{}, targets: map[string]*Target{}, comparer: newComparer()}
 	if cfg != nil {
 		var err error
 		if r.whatIf, err = newWhatIf(path, cfg); err != nil {
@@ -45,12 +45,13 @@ func Run(path string, cfg *config.Config) (*Result, error) {
 		}
 		r.OtherConfig, r.Warnings = true, r.whatIf.warnings
 	}
-	header, warnings, err := readFile(path, r.take)
+	read, err := readFile(path, r.take)
 	if err != nil {
 		return nil, err
 	}
-	r.Warnings = append(warnings, r.Warnings...)
-	r.finish(header)
+	r.Warnings = append(read.Notes, r.Warnings...)
+	r.finish(read.Header)
+	r.Comparison.Damaged = read.damaged
 	return r.Result, nil
 }
 

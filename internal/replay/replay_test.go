@@ -78,7 +78,7 @@ func rewrite(t testing.TB, path string, header recording.Header, edit func(r rec
 	out, err := recording.NewWriter(&file, header)
 	must(t, err)
 	counts := map[recording.Kind]int{}
-	_, _, err = readFile(path, func(r recording.Record) error {
+	_, err = readFile(path, func(r recording.Record) error {
 		counts[r.Kind]++
 		for _, r := range edit(r, counts[r.Kind]) {
 			must(t, out.Write(r))
@@ -172,6 +172,16 @@ func TestACutOffRecordingVerifiesAsFarAsItGoes(t *testing.T) {
 	}
 }
 
+func TestADamagedRecordingOpensAndDoesNotVerify(t *testing.T) {
+	data, err := os.ReadFile(incident(t))
+	must(t, err)
+	copy(data[len(data)-1500:], "damage")
+	r := replay(t, save(t, data), nil)
+	if c := r.Comparison; c.Same == 0 || c.Different > 0 || c.Verify() == nil || !strings.Contains(fmt.Sprint(r.Warnings), "damaged") {
+		t.Errorf("got %+v, %q", c, r.Warnings)
+	}
+}
+
 func TestAStateOfAnotherPolicyVersionStillOpens(t *testing.T) {
 	path := rewrite(t, incident(t), recording.Header{}, func(r recording.Record, _ int) []recording.Record {
 		if r.Kind == recording.StartKind { // the middle of the state is what the policy has learned
@@ -198,6 +208,9 @@ func TestAnotherConfig(t *testing.T) {
 	r := replay(t, path, webConfig(t, "web", 16, 20))
 	if got := r.Targets[0]; got.Replayed.MinReplicas != 16 || got.Recorded.MaxReplicas != 15 || len(r.Comparison.Actions) == 0 {
 		t.Errorf("a higher minimum: %+v", got)
+	}
+	if got := replay(t, path, webConfig(t, "web", 9, 15)).Comparison; got.Same == 0 || len(got.Actions) > 0 {
+		t.Errorf("a maximum that is only just enough: %+v", got)
 	}
 	if _, err := Run(path, webConfig(t, "api", 1, 20)); err == nil || !strings.Contains(err.Error(), "none of the recorded targets: web") {
 		t.Errorf("a config of other targets: %v", err)

@@ -41,6 +41,7 @@ type Target struct {
 // A Summary describes a run of decisions. The counts leave out those that were undecided.
 type Summary struct {
 	Decisions    int     `json:"decisions"`
+	Undecided    int     `json:"undecided"`
 	Scalings     int     `json:"scalings"`
 	MinReplicas  int     `json:"min_replicas"`
 	MaxReplicas  int     `json:"max_replicas"`
@@ -108,6 +109,7 @@ func summaryOf(steps []*Step) Summary {
 	var last *Step
 	for _, step := range steps {
 		if step.Undecided {
+			s.Undecided++
 			continue
 		}
 		if step.Action == stream.ScaleIn || step.Action == stream.ScaleOut {

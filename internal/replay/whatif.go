@@ -79,7 +79,7 @@ type lastSpec struct {
 
 func lastSpecs(path string) (map[stream.Owner]lastSpec, error) {
 	last := map[stream.Owner]lastSpec{}
-	_, _, err := readFile(path, func(r recording.Record) error {
+	_, err := readFile(path, func(r recording.Record) error {
 		if r.Kind == recording.StartKind {
 			start, err := recording.Decode[recording.Start](r)
 			for owner, spec := range start.Specs {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -13,7 +14,7 @@ import (
 // fill gives every field below v a value that is not its zero.
 func fill(t testing.TB, v reflect.Value) {
 	switch {
-	case v.Type() == reflect.TypeOf(noon):
+	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(noon.Add(123456789)))
 	case v.Kind() == reflect.Struct:
 		for _, field := range v.Fields() {

@@ -55,15 +55,22 @@ func (l *layout) pack(to []byte, v reflect.Value) []byte {
 func (l *layout) packFields(to []byte, v reflect.Value) []byte {
 	var present uint64
 	for i := range l.Parts {
-		if part := &l.Parts[i]; part.Form != pointerForm && part.Form != sliceForm || !v.FieldByIndex(part.index).IsNil() {
+		if part := &l.Parts[i]; part.Form != pointerForm && part.Form != sliceForm || !part.field(v).IsNil() {
 			present |= 1 << i
 		}
 	}
 	for to = binary.AppendUvarint(to, present); present != 0; present &= present - 1 {
 		part := &l.Parts[bits.TrailingZeros64(present)]
-		to = part.pack(to, v.FieldByIndex(part.index))
+		to = part.pack(to, part.field(v))
 	}
 	return to
+}
+
+func (l *layout) field(of reflect.Value) reflect.Value {
+	for _, i := range l.index {
+		of = of.Field(i)
+	}
+	return of
 }
 
 func appendFlag(to []byte, set bool) []byte {
@@ -77,7 +84,7 @@ func appendFlag(to []byte, set bool) []byte {
 func (l *layout) unpack(from *source, v reflect.Value) {
 	switch l.Form {
 	case boolForm:
-		v.SetBool(from.uvarint() != 0)
+		v.SetBool(from.flag())
 	case intForm:
 		v.SetInt(from.varint())
 	case uintForm:
@@ -94,22 +101,22 @@ func (l *layout) unpack(from *source, v reflect.Value) {
 		*v.Addr().Interface().(*time.Time) = at
 	case pointerForm:
 		switch {
-		case from.uvarint() == 0:
+		case !from.flag():
 		case l.Parts[0].Form == valueForm: // the commonest, at half the cost
-			v.Set(reflect.ValueOf(new(stream.Value(from.float()))))
+			v.Set(reflect.ValueOf(from.value()))
 		default:
 			target := reflect.New(v.Type().Elem())
 			l.Parts[0].unpack(from, target.Elem())
 			v.Set(target)
 		}
 	case sliceForm:
-		if from.uvarint() != 0 {
+		if from.flag() {
 			l.unpackItems(from, v)
 		}
 	case structForm:
 		for present := from.uvarint() & (1<<len(l.Parts) - 1); present != 0; present &= present - 1 {
 			part := &l.Parts[bits.TrailingZeros64(present)]
-			part.unpack(from, v.FieldByIndex(part.index))
+			part.unpack(from, part.field(v))
 		}
 	case jsonForm:
 		if text := from.take(from.uvarint()); len(text) > 0 && json.Unmarshal(text, v.Addr().Interface()) != nil {
@@ -135,6 +142,8 @@ func (l *layout) unpackItems(from *source, v reflect.Value) {
 type source struct {
 	rest []byte
 	bad  bool
+	// values are allocated a few at a time.
+	values []stream.Value
 }
 
 func (s *source) take(n uint64) (taken []byte) {
@@ -151,6 +160,20 @@ func (s *source) float() float64 {
 		return math.Float64frombits(binary.LittleEndian.Uint64(taken))
 	}
 	return 0
+}
+
+func (s *source) value() *stream.Value {
+	if len(s.values) == 0 {
+		s.values = make([]stream.Value, 32)
+	}
+	v := &s.values[0]
+	*v, s.values = stream.Value(s.float()), s.values[1:]
+	return v
+}
+
+func (s *source) flag() bool {
+	taken := s.take(1)
+	return len(taken) == 1 && taken[0] != 0
 }
 
 func (s *source) uvarint() uint64 {

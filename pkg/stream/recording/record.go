@@ -137,7 +137,7 @@ func (p *packer) pack(e stream.Event) []byte {
 }
 
 func (p *packer) unpack(data []byte, into reflect.Value) error {
-	p.from = source{rest: data}
+	p.from.rest, p.from.bad = data, false
 	if p.layout.unpack(&p.from, into); p.from.bad || len(p.from.rest) > 0 {
 		into.SetZero()
 		return errors.New("the record does not fit the recording's layout")

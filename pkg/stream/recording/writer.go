@@ -12,6 +12,9 @@ import (
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
+// compression is above the default, since longer matches are quicker to read back.
+const compression = 7
+
 // A Writer writes one recording.
 type Writer struct {
 	zipped *gzip.Writer
@@ -21,7 +24,11 @@ type Writer struct {
 
 // NewWriter begins a recording.
 func NewWriter(to io.Writer, header Header) (*Writer, error) {
-	w := &Writer{zipped: gzip.NewWriter(to), packer: &packer{layout: ownLayout, standIn: ownType}}
+	zipped, err := gzip.NewWriterLevel(to, compression)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{zipped: zipped, packer: &packer{layout: ownLayout, standIn: ownType}}
 	if _, err := fmt.Fprintf(w.zipped, "%s%d\n", magic, Version); err != nil {
 		return nil, err
 	}
