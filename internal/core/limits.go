@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/headroom-project/headroom/pkg/stream"
@@ -72,9 +73,10 @@ func (l *limits) apply(recommended, present int, within stream.Bounds) (b bound)
 	case l.frozen != "":
 		b = bound{present, l.frozen}
 	}
-	if b.why != "" && (b.replicas < within.Min || b.replicas > within.Max) {
+	// The recommendation too may be outside them, when it is older than a reload.
+	if b.replicas < within.Min || b.replicas > within.Max {
 		b.replicas = min(max(b.replicas, within.Min), within.Max)
-		b.why += fmt.Sprintf(", but the bounds are %d to %d", within.Min, within.Max)
+		b.why = strings.TrimPrefix(fmt.Sprintf("%s, but the bounds are %d to %d", b.why, within.Min, within.Max), ", but ")
 	}
 	return b
 }

@@ -114,3 +114,15 @@ func TestAStepperRecoversFromALineFarInTheFuture(t *testing.T) {
 	}
 	near(t, "load", d.Observed.Load, 104)
 }
+
+func TestAnAlertThatEndsJustAfterAReloadKeepsToTheNewBounds(t *testing.T) {
+	spec := withRule(stream.AlertRule{Floor: stream.Amount{Replicas: 30}})
+	l := newLog(spec)
+	l.observe(100, 5)
+	l.alert(false)
+	spec.Replicas.Min = 22
+	l.specify(2, &spec)
+	if cmd := only(t, l.alert(true).Commands); cmd.Replicas != 22 {
+		t.Errorf("got %+v", cmd)
+	}
+}
