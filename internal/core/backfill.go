@@ -48,9 +48,10 @@ func (p *past) hear(b stream.Backfill) {
 
 // heed keeps a history from teaching again what an operator has had forgotten.
 func (p *past) heed(o stream.Override) {
-	if o.Kind == stream.Reset {
+	switch o.Kind {
+	case stream.Reset:
 		*p = past{Disowned: true}
-	} else if o.Kind == stream.Exclude {
+	case stream.Exclude:
 		p.Excluded = append(p.Excluded[max(0, len(p.Excluded)+1-maxOverrides):], o)
 	}
 }
@@ -121,8 +122,10 @@ func (p *past) news(now time.Time) string {
 		return "; the history from Prometheus is not used, since the present load is far out of its range"
 	case p.Loaded == 0 || now.Sub(p.LoadedAt) > newsFor:
 		return ""
+	case p.Loaded < 2*time.Hour:
+		return fmt.Sprintf("; %.0f min of history were loaded from Prometheus", p.Loaded.Minutes())
 	case p.Loaded < 48*time.Hour:
-		return fmt.Sprintf("; %.1f hours of history were loaded from Prometheus", p.Loaded.Hours())
+		return fmt.Sprintf("; %.0f hours of history were loaded from Prometheus", p.Loaded.Hours())
 	}
 	return fmt.Sprintf("; %.0f days of history were loaded from Prometheus", p.Loaded.Hours()/24)
 }
