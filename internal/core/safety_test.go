@@ -7,8 +7,8 @@ import (
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
-func withRule(rule stream.AlertRule, signals ...stream.Signal) stream.TargetSpec {
-	spec := testSpec(signals...)
+func withRule(rule stream.AlertRule) stream.TargetSpec {
+	spec := testSpec()
 	rule.Name, rule.Expires = "rule", time.Hour
 	spec.Alerts, spec.Levels = []stream.AlertRule{rule}, []stream.Level{{MHz: 1410}}
 	return spec
@@ -22,8 +22,8 @@ func (l *log) alert(resolved bool) Output {
 	return l.append(stream.Event{Owner: web, Alert: &notice})
 }
 
-func (l *log) override(kind stream.OverrideKind) Output {
-	return l.append(stream.Event{Owner: web, Override: &stream.Override{Kind: kind, Time: l.now, Until: l.now.Add(time.Hour)}})
+func (l *log) override(kind stream.OverrideKind) {
+	l.append(stream.Event{Owner: web, Override: &stream.Override{Kind: kind, Time: l.now, Until: l.now.Add(time.Hour)}})
 }
 
 func TestNoLimitButAFloorInventsACount(t *testing.T) {

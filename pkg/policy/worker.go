@@ -178,7 +178,7 @@ func (w *Worker) restraint(s *step, needed float64) string {
 		return percent(s.Errors.Value) + " of messages fail, which can look like spare capacity"
 	case s.Partial:
 		return "some series did not report"
-	case w.state.HadLoad && !(s.Load.Known && s.hasLoad):
+	case w.state.HadLoad && (!s.Load.Known || !s.hasLoad):
 		return "the arrivals are not known"
 	case w.state.Steps < calmIntervals && needed < float64(s.current):
 		return "there is too little history yet"
