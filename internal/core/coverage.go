@@ -21,13 +21,14 @@ type coverage struct {
 // judge takes the load's tally, and the count that is commanded, if any: when
 // ready is itself scraped, it falls with the series.
 func (c *coverage) judge(w *window, load tally, commanded float64) {
-	expected := max(w.Ready.Value, commanded)
-	// Series go quiet after a scale-in too, so none is missed while there is one for each replica.
-	if expected > 0 && load.live >= expected {
+	expected, reporting := max(w.Ready.Value, commanded), load.reporting()
+	// Series go quiet after a scale-in too, so none is missed while each replica has one.
+	if expected > 0 && reporting >= expected {
 		*c = coverage{Whole: true}
 		return
 	}
-	switch quiet := load.missing > partialShare*load.sum; {
+	// Prometheus ends the series of a scrape that fails, so an end does not show that its replica has gone.
+	switch quiet := load.missing+load.ended > partialShare*load.sum; {
 	case quiet && c.Whole && c.ShortSince.IsZero():
 		c.ShortSince = w.Time
 	case c.ShortSince.IsZero() || w.Time.Sub(c.ShortSince) > longestShortfall:
@@ -36,6 +37,6 @@ func (c *coverage) judge(w *window, load tally, commanded float64) {
 	w.Partial = w.Partial || load.incomplete() || !c.ShortSince.IsZero()
 	if !c.ShortSince.IsZero() && load.live > 0 {
 		w.Warnings = append(w.Warnings, stream.Warning{Code: "partial-load", Message: fmt.Sprintf(
-			"the load has %.0f series for %.0f replicas, so nothing is scaled in; check the scrapes", load.live, expected)})
+			"the load comes from %.0f of %.0f replicas, so nothing is scaled in; check the scrapes", reporting, expected)})
 	}
 }

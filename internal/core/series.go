@@ -20,8 +20,9 @@ const (
 
 // A series turns the raw samples of one time series into a value for each interval.
 type series struct {
-	ID    uint64
-	Class string
+	ID       uint64
+	Class    string
+	Instance uint32
 	// Pending waits in order of time. Last is the latest sample used, and Gap
 	// the milliseconds since the one before it.
 	Pending []stream.Sample
@@ -40,6 +41,7 @@ type series struct {
 type level struct {
 	Value, Sum, Late float64
 	HasSum, HasLate  bool
+	Partial          bool // its source may have missed a part
 }
 
 // add files a sample by its time. A repeat of one, or another part of a histogram, is merged into it.
@@ -58,6 +60,7 @@ func (s *series) add(sample stream.Sample, totals *stream.Totals) {
 	}
 	p := &s.Pending[i]
 	p.Value, p.Ended = cmp.Or(p.Value, sample.Value), p.Ended || sample.Ended
+	p.Partial = p.Partial || sample.Partial
 	addParts(p, sample)
 	if len(s.Pending) > maxPending {
 		s.Pending = slices.Delete(s.Pending, 0, 1)
@@ -93,6 +96,7 @@ func (s *series) advance(end time.Time, interval time.Duration, signal stream.Si
 		if hasBase && !next.Ended {
 			s.Gap = next.Time - s.Last.Time
 		}
+		total.Partial = total.Partial || next.Partial
 		switch {
 		case next.Ended:
 			s.Valued, weight, total = false, 0, level{HasSum: true, HasLate: true}

@@ -58,7 +58,7 @@ func (in *inputs) addSample(sample stream.Sample, spec *stream.TargetSpec, total
 			set.Overflow = true
 			return
 		}
-		s = &series{ID: sample.Series, Class: sample.Class, Sender: sample.Sender}
+		s = &series{ID: sample.Series, Class: sample.Class, Instance: sample.Instance, Sender: sample.Sender}
 		set.Series = slices.Insert(set.Series, i, s)
 	}
 	if s.follows(sample, spec.Interval) {
@@ -74,10 +74,11 @@ func possibleSample(s stream.Sample) bool {
 
 // A tally adds up a signal's series for one interval.
 type tally struct {
-	fresh            bool
+	fresh, partial   bool
 	live, unrated    float64 // series with a value, and those too new to have one
 	sum, highest     float64
-	missing          float64        // the last values of the series that have gone quiet
+	missing, ended   float64        // the last values of the series that have gone quiet, and of those that have just ended
+	instances        []uint32       // of the live series that name their replica, with repeats
 	timed, time      float64        // a histogram's events a second that have a sum, and that sum
 	bucketed, beyond float64        // those that have buckets, and how many of them are late
 	classes          []policy.Class // by name
@@ -86,8 +87,11 @@ type tally struct {
 func (set *signalSeries) tally(end time.Time, signal stream.Signal, spec stream.TargetSpec) tally {
 	var t tally
 	for _, s := range set.Series {
+		wasValued := s.Valued
 		renewed := s.advance(end, spec.Interval, signal, spec.SLO.Latency.Seconds()/signal.Scale) && s.age(end) < usableIntervals*spec.Interval
 		switch {
+		case s.Last.Ended && wasValued:
+			t.ended += s.Level.Value
 		case s.Last.Ended || s.Last.Time == 0:
 		case !s.Valued:
 			if !s.expired(end, spec.Interval) { // not a dead replica's last sample, sent once more
@@ -98,6 +102,9 @@ func (set *signalSeries) tally(end time.Time, signal stream.Signal, spec stream.
 		default:
 			t.fresh = t.fresh || renewed || s.age(end) < spec.Interval
 			t.add(s.Level)
+			if s.Instance != 0 {
+				t.instances = append(t.instances, s.Instance)
+			}
 			if signal.Class != "" {
 				t.addToClass(s.Class, s.Level.Value*signal.Scale)
 			}
@@ -109,6 +116,7 @@ func (set *signalSeries) tally(end time.Time, signal stream.Signal, spec stream.
 
 func (t *tally) add(l level) {
 	t.live++
+	t.partial = t.partial || l.Partial
 	t.sum, t.highest = t.sum+l.Value, max(t.highest, l.Value)
 	if l.HasSum {
 		t.timed, t.time = t.timed+l.Value, t.time+l.Sum
@@ -124,6 +132,12 @@ func (t *tally) addToClass(name string, load float64) {
 		t.classes = slices.Insert(t.classes, i, policy.Class{Name: name})
 	}
 	t.classes[i].Load += load
+}
+
+// reporting counts the replicas that have a live series. A series that names no replica counts as one.
+func (t *tally) reporting() float64 {
+	named := slices.Compact(slices.Sorted(slices.Values(t.instances)))
+	return t.live - float64(len(t.instances)-len(named))
 }
 
 // incomplete says that series which should have had a value, and did not, hide a real part of the sum.
@@ -148,7 +162,7 @@ func (in *inputs) closeSeries(w *window, spec stream.TargetSpec) (load tally) {
 	for i := range in.Signals {
 		set, signal := &in.Signals[i], spec.Signals[i]
 		t := set.tally(w.Time, signal, spec)
-		w.Fresh = w.Fresh || t.fresh
+		w.Fresh, w.Partial = w.Fresh || t.fresh, w.Partial || t.partial
 		if set.Overflow {
 			set.Overflow, w.Partial = false, true
 			w.Warnings = append(w.Warnings, stream.Warning{Code: "too-many-series",

@@ -13,14 +13,12 @@ import (
 var errNoSpecs = errors.New("the specs have not been read yet")
 
 // accept runs a decoder, and returns nil once the log has all that the specs select of its points.
-func (in *Ingest) accept(ctx context.Context, source string, decode func(wire.Sink) error) error {
+func (in *Ingest) accept(ctx context.Context, source string, decode func(wire.Sink)) error {
 	got, err := in.newIntake(source, math.MaxInt)
 	if err != nil {
 		return err
 	}
-	if err := decode(got); err != nil {
-		return err
-	}
+	decode(got)
 	return in.keep(ctx, got)
 }
 
@@ -29,36 +27,49 @@ type intake struct {
 	*batch
 	rejects
 	now time.Time
-	// Past limit samples it is full, and wants no more.
+	// Past limit samples, or as many bad records, it is full, and wants no more.
 	limit int
 }
 
 func (in *Ingest) newIntake(source string, limit int) (*intake, error) {
 	index := in.index.Load()
-	if index == nil {
+	// With listed targets and none registered yet, their data would be acknowledged and thrown away.
+	if index == nil || len(index.names) == 0 && in.Config != nil && len(in.Config.Get().Targets) > 0 {
 		return nil, errNoSpecs
 	}
-	got := &intake{batch: in.newBatch(index), rejects: rejects{source: source}, now: time.Now(), limit: limit}
-	got.replicaLabels = in.limits().ReplicaLabels
-	return got, nil
+	return &intake{batch: newBatch(index, in.lookout, in.limits().ReplicaLabels), rejects: rejects{source: source}, now: time.Now(), limit: limit}, nil
 }
 
-func (got *intake) full() bool { return len(got.places) > got.limit }
+// fresh returns an empty intake like got, to be filled by another goroutine and then merged.
+func (got *intake) fresh() *intake {
+	return &intake{batch: newBatch(got.index, got.lookout, got.replicaLabels), rejects: rejects{source: got.source}, now: time.Now(), limit: got.limit}
+}
 
-func (got *intake) Wants(metric string) bool { return got.wants(metric) && !got.full() }
+func (got *intake) merge(part *intake) {
+	for key, i := range part.places {
+		*got.sample(key) = part.samples[key.owner][i]
+	}
+	got.rejects.merge(&part.rejects)
+}
 
-func (got *intake) Add(p wire.Point) {
+func (got *intake) Full() bool { return len(got.places) > got.limit || got.count > got.limit }
+
+func (got *intake) Wants(metric string) bool { return got.wants(metric) && !got.Full() }
+
+func (got *intake) Add(p wire.Point) bool {
 	if p.Time == 0 {
 		p.Time = got.now.UnixMilli()
 	}
 	switch {
-	case got.full():
+	case got.Full():
 	case p.Time <= got.now.Add(maxAhead).UnixMilli():
 		got.add(p)
 	case got.index.selects(p.Metric, p.Labels):
 		got.Reject([]byte(p.String()), fmt.Errorf("the time of %.200q, %s, is in the future; check the sender's clock and the unit of its times",
 			p.Metric, time.UnixMilli(p.Time).UTC().Format(time.RFC3339)))
+		return false
 	}
+	return true
 }
 
 // keep writes the good records, and then the bad ones: a sender that must try again brings those again too.

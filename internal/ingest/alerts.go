@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 )
 
 const (
+	alertsSource      = "alerts"
 	maxAlertBodyBytes = 4 << 20
 	maxAlertLabels    = 128
 	maxAlertBytes     = 16 << 10 // of one alert's labels
@@ -42,9 +42,8 @@ type alertReceipt struct {
 }
 
 func (in *Ingest) postAlerts(w http.ResponseWriter, r *http.Request) {
-	index := in.index.Load()
-	if index == nil || len(index.names) == 0 {
-		httpapi.Fail(w, http.StatusServiceUnavailable, "no target is registered yet; is a controller running?")
+	index := in.registered(w)
+	if index == nil {
 		return
 	}
 	var group struct {
@@ -59,14 +58,18 @@ func (in *Ingest) postAlerts(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, http.StatusBadRequest, `expected the webhook of Alertmanager or Grafana: a JSON object with a list of "alerts"`)
 		return
 	}
+	if limit := in.limits().MaxSamples; len(group.Alerts) > limit {
+		httpapi.Fail(w, http.StatusRequestEntityTooLarge, "the group has over %d alerts (ingest.max_samples); set max_alerts on the receiver", limit)
+		return
+	}
 
+	bad := rejects{source: alertsSource}
 	got, now := alertReceipt{Alerts: len(group.Alerts), Targets: []string{}}, time.Now().UTC()
 	var events []stream.Event
 	for i, raw := range group.Alerts {
 		alert, err := readNotice(raw, now)
 		if err != nil {
-			in.refused.WithLabelValues("alerts").Inc()
-			got.Error = cmp.Or(got.Error, fmt.Sprintf("alert %d: %v", i+1, err))
+			bad.Reject(withoutAnnotations(raw), fmt.Errorf("alert %d: %w", i+1, err))
 			continue
 		}
 		targets := index.alerted(alert.Labels)
@@ -78,15 +81,27 @@ func (in *Ingest) postAlerts(w http.ResponseWriter, r *http.Request) {
 	slices.Sort(got.Targets)
 	got.Targets = slices.Compact(got.Targets)
 
-	if err := in.append(r.Context(), "alerts", got.Matched, events); err != nil {
+	if err := in.append(r.Context(), alertsSource, got.Matched, events); err != nil {
 		httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err) // Alertmanager retries only a 5xx
 		return
 	}
+	in.bury(r.Context(), &bad)
 	status := http.StatusOK
-	if got.Error != "" {
+	if got.Error = bad.summary(); got.Error != "" {
 		status = http.StatusBadRequest
 	}
 	httpapi.Reply(w, status, got)
+}
+
+// withoutAnnotations returns only what is read of an alert, since its annotations and links may hold secrets.
+func withoutAnnotations(raw json.RawMessage) []byte {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &fields) // of what is no object, nothing is kept
+	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool {
+		return !slices.Contains([]string{"status", "labels", "startsAt", "endsAt", "fingerprint"}, name)
+	})
+	kept, _ := json.Marshal(fields) // it has just been read
+	return kept
 }
 
 func readNotice(raw json.RawMessage, now time.Time) (stream.Alert, error) {

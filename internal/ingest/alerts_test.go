@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/headroom-project/headroom/internal/testkit"
 	"github.com/headroom-project/headroom/pkg/stream"
@@ -12,6 +13,7 @@ import (
 func TestAlertsGoToTheTargetsWhoseRulesMatch(t *testing.T) {
 	t.Parallel()
 	in := newIngest(t, testkit.Kafka(t))
+	in.DeadLetters, in.letterPatience = testkit.Topic(t, in.Events.Brokers(), 1), time.Minute
 	rule := func(service string) stream.TargetSpec {
 		return stream.TargetSpec{Alerts: []stream.AlertRule{{Matchers: []stream.Matcher{{Label: "service", Op: "=", Value: service}}}}}
 	}
@@ -21,7 +23,7 @@ func TestAlertsGoToTheTargetsWhoseRulesMatch(t *testing.T) {
 	answer := post(in, "/v1/alerts", `{"receiver":"headroom","status":"firing","orgId":1,"version":"1","title":"[FIRING:1]","alerts":[
 		{"status":"firing","labels":{"alertname":"Slow","service":"a"},"annotations":{"token":"hunter2"},"values":{"B":4.2},
 		 "startsAt":"2026-03-01T10:00:00.157+01:00","endsAt":"0001-01-01T00:00:00Z","fingerprint":"c6eadffa33fcdf37"},
-		{"status":"pending","labels":{"service":"a"}},
+		{"status":"pending","labels":{"service":"a"},"annotations":{"token":"hunter2"}},
 		{"status":"firing","labels":{"service":"c"}},
 		{"status":"resolved","labels":{"service":"b"},"startsAt":"2026-03-01T09:00:00Z","endsAt":"2026-03-01T09:05:00Z"}]}`)
 	const want = `{"alerts":4,"matched":2,"targets":["a","b"],"error":"alert 2: its status must be firing or resolved, not \"pending\""}`
@@ -35,6 +37,12 @@ func TestAlertsGoToTheTargetsWhoseRulesMatch(t *testing.T) {
 	firing, resolved := events[0].Alert, events[1].Alert
 	if events[0].Owner != "target/a" || !firing.EndsAt.IsZero() || firing.StartsAt.Hour() != 9 || resolved.EndsAt.IsZero() || resolved.Fingerprint == "" {
 		t.Errorf("got %+v and %+v", firing, resolved)
+	}
+
+	letters, err := in.DeadLetters.Fetch(t.Context(), 0, 0)
+	testkit.Must(t, err)
+	if len(letters) != 1 || !strings.Contains(string(letters[0].Value), `\"status\":\"pending\"`) || strings.Contains(string(letters[0].Value), "hunter2") {
+		t.Errorf("the dead letters are %+v", letters)
 	}
 
 	for body, status := range map[string]int{`[]`: 400, `{"text":"hi"}`: 400, `{"alerts":[]}`: 200, `{"x":"` + strings.Repeat("x", maxAlertBodyBytes): 413} {

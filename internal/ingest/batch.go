@@ -9,7 +9,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/selector"
+	"github.com/headroom-project/headroom/internal/source"
 	"github.com/headroom-project/headroom/internal/wire"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -20,18 +22,14 @@ const samplesPerEvent = 1000
 // roundingSlack lets a bound of 300 ms count as at an SLO of 0.3 s, whichever way the conversion rounds.
 const roundingSlack = 1 + 1e-9
 
-// A watcher looks at series that no signal may select yet. It must be safe for
-// concurrent use, and must copy the strings and labels that it keeps.
-type watcher interface {
-	Wants(metric string) bool
-	See(metric string, labels []selector.Label)
-}
+// instanceLabels are the usual ones that name the replica that a series comes from.
+var instanceLabels = []string{"instance", "pod", "host", "k8s_pod_name", "host_name", source.EndpointLabel}
 
 // A batch gathers the samples that specs select from one scrape or request, by owner.
 type batch struct {
 	index   *index
-	watcher watcher // may be nil
-	// replicaLabels name the server of an HA pair that sent a series, rather than the series.
+	lookout *lookout
+	// replicaLabels name the server of an HA pair that sent a series, rather than the series. They have underscores.
 	replicaLabels []string
 
 	samples map[stream.Owner][]stream.Sample
@@ -51,31 +49,38 @@ type sampleKey struct {
 	time, start int64
 }
 
-func (in *Ingest) newBatch(index *index) *batch {
-	return &batch{index: index, watcher: in.watcher, samples: map[stream.Owner][]stream.Sample{}, places: map[sampleKey]int{}}
+func newBatch(index *index, lookout *lookout, replicaLabels []string) *batch {
+	b := &batch{index: index, lookout: lookout, samples: map[stream.Owner][]stream.Sample{}, places: map[sampleKey]int{}}
+	for _, name := range replicaLabels {
+		b.replicaLabels = append(b.replicaLabels, wire.Underscored(name))
+	}
+	return b
 }
 
 func (b *batch) wants(metric string) bool {
-	return b.index.byMetric[metric] != nil || b.watches(metric)
+	return b.index.byMetric[metric] != nil || b.lookout.wants(metric)
 }
-
-func (b *batch) watches(metric string) bool { return b.watcher != nil && b.watcher.Wants(metric) }
 
 // add takes a point that has a time.
 func (b *batch) add(p wire.Point) {
-	if b.watches(p.Metric) {
-		b.watcher.See(p.Metric, p.Labels)
-	}
+	b.lookout.see(p.Metric, p.Labels)
 	for r := range b.index.matching(p.Metric, p.Labels) {
 		if p.Ended && r.part != wholeValue {
 			continue // a histogram can lose a bucket and go on
 		}
-		series, sender := b.identify(r.metric, p.Labels)
-		sample := b.sample(sampleKey{seriesKey{r.owner, r.signal, series, sender}, p.Time, p.Start})
-		if r.class != "" {
-			sample.Class = strings.Clone(selector.Value(p.Labels, r.class)) // labels may point into a request's buffer
+		if p.Partial && !r.takesPartial {
+			continue
 		}
-		if sample.Delta, sample.Ended = p.Delta, p.Ended; !p.Ended {
+		series, sender, instance := b.identify(r, p.Labels)
+		sample := b.sample(sampleKey{seriesKey{r.owner, r.signal, series, sender}, p.Time, p.Start})
+		if r.signal == stream.Load {
+			sample.Instance = instance
+		}
+		if r.class != "" {
+			class := selector.Value(p.Labels, r.class)
+			sample.Class = strings.Clone(class[:min(len(class), config.MaxNameBytes)]) // labels may point into a request's buffer
+		}
+		if sample.Delta, sample.Ended, sample.Partial = p.Delta, p.Ended, p.Partial; !p.Ended {
 			r.fill(sample, p)
 		}
 	}
@@ -125,6 +130,14 @@ func (b *batch) sample(key sampleKey) *stream.Sample {
 	return &b.samples[key.owner][i]
 }
 
+func (b *batch) series() map[seriesKey]bool {
+	all := make(map[seriesKey]bool, len(b.places))
+	for key := range b.places {
+		all[key.seriesKey] = true
+	}
+	return all
+}
+
 func (b *batch) events() []stream.Event {
 	var events []stream.Event
 	for _, owner := range slices.Sorted(maps.Keys(b.samples)) {
@@ -149,21 +162,26 @@ func keepAround(slo float64, kept []stream.Bucket, next stream.Bucket) []stream.
 	return append(kept, next)
 }
 
-// identify hashes a series, the same for all parts of a histogram and for labels in any order, and its sender.
-func (b *batch) identify(metric string, labels []selector.Label) (series uint64, sender uint32) {
-	series = xxhash.Sum64String(metric)
+// identify hashes a series, the same for all parts of a histogram and for labels in any
+// order; the server that sent it; and the replica that it tells of.
+func (b *batch) identify(r *rule, labels []selector.Label) (series uint64, sender, instance uint32) {
+	series = xxhash.Sum64String(r.metric)
 	var digest xxhash.Digest
 	for _, l := range labels {
-		if l.Name == "le" || l.Value == "" {
+		if l.Name == "le" && r.part == histogramBucket || l.Value == "" {
 			continue
 		}
 		digest.ResetWithSeed(xxhash.Sum64String(l.Name))
 		_, _ = digest.WriteString(l.Value) // cannot fail
-		if slices.Contains(b.replicaLabels, l.Name) {
-			sender += uint32(digest.Sum64())
-		} else {
-			series += digest.Sum64()
+		hash := digest.Sum64()
+		// OTLP and Influx give a label in two spellings.
+		if slices.Contains(b.replicaLabels, wire.Underscored(l.Name)) {
+			sender += uint32(hash)
+			continue
+		}
+		if series += hash; slices.Contains(instanceLabels, l.Name) {
+			instance += uint32(hash)
 		}
 	}
-	return series, sender
+	return series, sender, instance
 }

@@ -59,6 +59,14 @@ func (r *rejects) Reject(record []byte, cause error) {
 	r.letters = append(r.letters, letter)
 }
 
+func (r *rejects) merge(more *rejects) {
+	r.count += more.count
+	r.letters = append(r.letters, more.letters[:min(len(more.letters), maxLetters-len(r.letters))]...)
+	if r.count > maxLetters {
+		r.letters[maxLetters-1].Omitted = r.count - maxLetters
+	}
+}
+
 // summary is what the sender is told.
 func (r *rejects) summary() string {
 	switch r.count {

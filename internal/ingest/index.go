@@ -49,6 +49,9 @@ type rule struct {
 	scaled bool
 	// counts says that the whole value is a count of events, whatever unit they are measured in.
 	counts bool
+	// takesPartial says that a value which may cover only a part is of use. A count
+	// of replicas would pass for the truth, and a counter would leap when it is whole again.
+	takesPartial bool
 }
 
 func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index {
@@ -73,6 +76,7 @@ func newIndex(specs map[stream.Owner]stream.TargetSpec, log *slog.Logger) *index
 			base := rule{owner: owner, signal: signal.Name, metric: signal.Metric, class: signal.Class, selector: compiled,
 				slo: specs[owner].SLO.Latency.Seconds() / signal.Scale, scaled: signal.Scale != 1,
 				counts: signal.Kind == stream.HistogramMetric || strings.HasSuffix(signal.Metric, "_count")}
+			base.takesPartial = signal.Kind == stream.GaugeMetric && signal.Name != stream.Ready && signal.Name != stream.Starting
 			key := rarestLabel(signal.Matchers, shared)
 			for suffix, part := range partsOf(signal) {
 				r := base

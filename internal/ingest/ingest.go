@@ -51,7 +51,7 @@ type Ingest struct {
 	lettersResume atomic.Int64
 	// letterPatience, if set, replaces letterTimeout, so that no test depends on a broker's speed.
 	letterPatience time.Duration
-	watcher        *lookout
+	lookout        *lookout
 
 	accepted, refused, scrapes *prometheus.CounterVec
 	polls                      *prometheus.CounterVec
@@ -65,7 +65,7 @@ func New(opts Options) *Ingest {
 	}
 	return &Ingest{
 		Options:    opts,
-		watcher:    newLookout(),
+		lookout:    newLookout(),
 		gate:       newGate(),
 		turnedAway: counter("failed_requests_total", "Pushes that were refused whole, by HTTP status.", "source", "status"),
 		letters:    counter("dead_letters_total", "Dead letters, by outcome: written or lost.", "outcome"),
@@ -94,7 +94,7 @@ func (in *Ingest) Routes(mux *http.ServeMux) {
 func (in *Ingest) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { retry.Forever(ctx, in.Log, "follow the specs", in.followSpecs) })
-	running.Go(func() { in.reportSightings(ctx, in.watcher) })
+	running.Go(func() { in.reportSightings(ctx) })
 	running.Go(func() { retry.Forever(ctx, in.Log, "bridge the actuators' reports", in.bridgeReports) })
 	running.Go(func() {
 		config.Follow(ctx, in.Config, func(c *config.Config) config.Sources { return c.Sources }, in.runSources)

@@ -3,11 +3,13 @@ package ingest
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -119,18 +121,21 @@ func TestAScrapeKeepsWhatSignalsSelectAndEndsWhatHasGone(t *testing.T) {
 	}))
 	defer replica.Close()
 	in := newIngest(t, []string{"unused:1"})
-	s := newScraper(in, config.Scrape{Name: "shop", Discover: replica.URL + "/replicas", Path: "/metrics", Interval: longestScrape,
+	s := in.newScrapeJob(config.Scrape{Name: "shop", Discover: replica.URL + "/replicas", Path: "/metrics", Interval: time.Minute,
 		Headers: map[string]string{"Authorization": "Bearer x"}})
 	expect := func(want ...stream.Sample) {
 		t.Helper()
-		events := s.round(t.Context(), in.index.Load()).events()
+		got, err := in.newIntake(scrapeSource, math.MaxInt)
+		testkit.Must(t, err)
+		s.round(t.Context(), got)
+		events := got.events()
 		if len(events) != 1 || events[0].Owner != "target/checkout" {
 			t.Fatalf("got %+v", events)
 		}
 		order := func(a, b stream.Sample) bool {
 			return a.Signal < b.Signal || a.Signal == b.Signal && a.Value != nil && *a.Value < *b.Value
 		}
-		if diff := cmp.Diff(want, events[0].Samples, cmpopts.SortSlices(order), cmpopts.IgnoreFields(stream.Sample{}, "Series", "Time")); diff != "" {
+		if diff := cmp.Diff(want, events[0].Samples, cmpopts.SortSlices(order), cmpopts.IgnoreFields(stream.Sample{}, "Series", "Instance", "Time")); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -43,9 +43,8 @@ func (r *receipt) refuse(line []byte, problem *observation.LineError) {
 }
 
 func (in *Ingest) postObservations(w http.ResponseWriter, r *http.Request) {
-	index := in.index.Load()
-	if index == nil || len(index.names) == 0 {
-		httpapi.Fail(w, http.StatusServiceUnavailable, "no target is registered yet; is a controller running?")
+	index := in.registered(w)
+	if index == nil {
 		return
 	}
 	limits, got := in.limits(), receipt{rejects: rejects{source: observationsSource}}
@@ -71,10 +70,13 @@ func (in *Ingest) postObservations(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// read returns the events of the good lines, of which there may be limit.
+// read returns the events of the good lines. There may be limit of them, and as many bad ones.
 func (r *receipt) read(data []byte, index *index, limit int) (events []stream.Event, _ *refusal) {
 	now := time.Now().UTC()
 	for lines := observation.NewReader(bytes.NewReader(data)); ; {
+		if r.Refused > limit {
+			return nil, tooManySamples(limit)
+		}
 		line, err := lines.Next()
 		if bad, ok := errors.AsType[*observation.LineError](err); ok {
 			r.refuse(lines.Text(), bad)

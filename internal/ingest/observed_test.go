@@ -103,9 +103,7 @@ func (p *pipeline) export(metric string, start, end float64, point string) {
 	}
 }
 
-func (p *pipeline) observed(second float64) stream.Observation {
-	return p.apply(stream.Event{Tick: &stream.Tick{Time: time.UnixMilli(millis(second))}}).Decisions[0].Observed
-}
+func (p *pipeline) observed(second float64) stream.Observation { return p.decided(second).Observed }
 
 func (p *pipeline) expect(what string, got *stream.Value, want float64) {
 	p.Helper()

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/httpapi"
 	"github.com/headroom-project/headroom/internal/wire"
 )
 
@@ -81,7 +82,7 @@ func (in *Ingest) receive(ctx context.Context, p push) (*rejects, *refusal) {
 	}
 	no := in.withBody(p.body, limits, func(data []byte) *refusal {
 		unreadable := p.decode(data, got)
-		if got.full() {
+		if got.Full() {
 			return tooManySamples(limits.MaxSamples)
 		}
 		if unreadable != nil {
@@ -99,9 +100,18 @@ func (in *Ingest) receive(ctx context.Context, p push) (*rejects, *refusal) {
 	return &got.rejects, in.turnAway(p.source, no)
 }
 
+// registered returns the index. While that has no target, it tells the sender to try again, and returns nil.
+func (in *Ingest) registered(w http.ResponseWriter) *index {
+	if index := in.index.Load(); index != nil && len(index.names) > 0 {
+		return index
+	}
+	httpapi.Fail(w, http.StatusServiceUnavailable, "no target is registered yet; is a controller running?")
+	return nil
+}
+
 func tooManySamples(limit int) *refusal {
 	return refuse(http.StatusRequestEntityTooLarge,
-		"the request has over %d samples to keep (ingest.max_samples); nothing was kept, so send it in parts", limit)
+		"the request has over %d samples to keep, or as many bad records (ingest.max_samples); nothing was kept, so send it in parts", limit)
 }
 
 // turnAway counts a refusal, if there is one.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/snappy"
+	writev2 "github.com/prometheus/client_golang/exp/api/remote/genproto/v2"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/headroom-project/headroom/internal/config"
@@ -277,4 +278,37 @@ func BenchmarkUnselectedSeries(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/2000, "ns/series")
 		})
 	}
+}
+
+func TestAFloodOfBadRecordsIsRefusedWhole(t *testing.T) {
+	t.Parallel()
+	in := newIngest(t, []string{"unused:1"})
+	setLimits(t, in, "{max_samples: 10}")
+	for _, s := range []sending{
+		{path: "/write", body: bytes.Repeat([]byte("x\n"), 11)},
+		{path: "/v1/observations", body: bytes.Repeat([]byte("x\n"), 11)},
+		{path: "/v1/alerts", body: []byte(`{"alerts":[0,0,0,0,0,0,0,0,0,0,0]}`)},
+		remoteWriting(wiretest.RemoteWrite1(make([]wiretest.Series, 11)...)),
+		gzipped(t, "/v1/metrics", fmt.Appendf(nil, otlpUp, strings.Repeat(",{}", 11))),
+	} {
+		s.expect(t, in, http.StatusRequestEntityTooLarge, "max_samples")
+	}
+}
+
+func TestARejectedSampleDoesNotCountAsWritten(t *testing.T) {
+	t.Parallel()
+	in, nextYear := newIngest(t, testkit.Kafka(t)), time.Now().AddDate(1, 0, 0).UnixMilli()
+	histogram := wiretest.Series{Labels: []string{"__name__", "duration_seconds"}, Histograms: []*writev2.Histogram{{Timestamp: nextYear}}}
+	request := wiretest.RemoteWrite2(histogram, wiretest.Sample("requests_total", nextYear, 1, "app", "checkout"), requests(0, 1, "app", "checkout"), requests(0, 1))
+	header := remoteWriting(request, "Content-Type", protobufType+";proto="+string(remotewrite.V2)).expect(t, in, 400, "and 1 more").Header()
+	if header.Get("X-Prometheus-Remote-Write-Samples-Written") != "2" || header.Get("X-Prometheus-Remote-Write-Histograms-Written") != "0" {
+		t.Errorf("the headers are %v", header)
+	}
+}
+
+func TestNothingIsAcknowledgedBeforeTheTargetsAreRegistered(t *testing.T) {
+	t.Parallel()
+	in := newPipeline(t, loadSignal).in
+	in.index.Store(newIndex(nil, in.Log))
+	remoteWriting(wiretest.RemoteWrite1(requests(0, 1))).expect(t, in, http.StatusServiceUnavailable, "specs")
 }

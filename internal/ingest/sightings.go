@@ -38,11 +38,11 @@ func newLookout() *lookout {
 	return l
 }
 
-// Wants says whether a rule looks at a metric.
-func (l *lookout) Wants(metric string) bool { return (*l.probes.Load())[metric] != nil }
+// wants says whether a rule looks at a metric.
+func (l *lookout) wants(metric string) bool { return (*l.probes.Load())[metric] != nil }
 
-// See takes one series of such a metric.
-func (l *lookout) See(metric string, labels []selector.Label) {
+// see takes one series of any metric.
+func (l *lookout) see(metric string, labels []selector.Label) {
 	for _, p := range (*l.probes.Load())[metric] {
 		if value := selector.Value(labels, p.Label); value != "" && p.selector.Matches(labels) {
 			p.sight(value, l.found)
@@ -79,7 +79,8 @@ func (l *lookout) watch(rules []config.Rule) {
 	l.probes.Store(&probes)
 }
 
-func (in *Ingest) reportSightings(ctx context.Context, l *lookout) {
+func (in *Ingest) reportSightings(ctx context.Context) {
+	l := in.lookout
 	sweep := time.NewTicker(resightAfter)
 	defer sweep.Stop()
 	cfg, reloaded := in.Config.Watch()

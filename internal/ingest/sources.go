@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -27,7 +26,7 @@ func (in *Ingest) runSources(ctx context.Context, sources config.Sources) {
 	}
 	own := source.Own{Kafka: in.Events.Brokers(), NATS: in.Bus}
 	for _, s := range sources.Scrapes {
-		leased("scrape/"+s.Name, func(ctx context.Context) error { return newScraper(in, s).run(ctx) })
+		leased("scrape/"+s.Name, func(ctx context.Context) error { return in.newScrapeJob(s).run(ctx) })
 	}
 	for _, s := range source.AllPolled(sources, own) {
 		leased(s.Name, func(ctx context.Context) error { return in.poll(ctx, s) })
@@ -68,10 +67,7 @@ func (in *Ingest) ask(ctx context.Context, s source.Polled, q source.Question) e
 	if len(points) == 0 {
 		return err
 	}
-	return errors.Join(err, in.accept(ctx, s.Name, func(sink wire.Sink) error {
-		source.Send(points, sink)
-		return nil
-	}))
+	return errors.Join(err, in.accept(ctx, s.Name, func(sink wire.Sink) { source.Send(points, sink) }))
 }
 
 // awaitTurn waits for the next point of a grid, and returns false if ctx ends first. A fixed grid
@@ -79,12 +75,7 @@ func (in *Ingest) ask(ctx context.Context, s source.Polled, q source.Question) e
 func awaitTurn(ctx context.Context, name string, every time.Duration) bool {
 	phase := time.Duration(xxhash.Sum64String(name) % uint64(every))
 	next := time.Now().Add(-phase).Truncate(every).Add(every + phase)
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(time.Until(next)):
-		return true
-	}
+	return pause(ctx, time.Until(next))
 }
 
 // consume needs no lease, since its consumer group shares the partitions among the ingests.
@@ -93,56 +84,7 @@ func (in *Ingest) consume(ctx context.Context, s config.KafkaSource, own source.
 	source.Consumer{
 		Source: s, Own: own, Report: in.newHealth(name).report,
 		Keep: func(ctx context.Context, records source.Batch) error {
-			return in.accept(ctx, name, func(sink wire.Sink) error {
-				records.Decode(sink)
-				return nil
-			})
+			return in.accept(ctx, name, records.Decode)
 		},
 	}.Run(ctx)
-}
-
-// A health counts the outcomes of a source's parts, and logs only when one starts or stops failing.
-type health struct {
-	in     *Ingest
-	source string
-
-	mu      sync.Mutex
-	failing map[string]string // the outcome, by part
-}
-
-func (in *Ingest) newHealth(source string) *health {
-	return &health{in: in, source: source, failing: map[string]string{}}
-}
-
-func (h *health) report(part string, err error) {
-	outcome := "failed"
-	switch {
-	case err == nil:
-		outcome = "ok"
-	case errors.Is(err, errNoSpecs):
-		return // no fault of the source
-	case errors.Is(err, source.ErrEmpty):
-		outcome = "empty"
-	case errors.Is(err, source.ErrIncomplete):
-		outcome = "incomplete"
-	}
-	h.in.polls.WithLabelValues(h.source, outcome).Inc()
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	switch before, failed := h.failing[part]; {
-	case err != nil && outcome != before:
-		h.failing[part] = outcome
-		h.log(part).Warn("could not read a source", "error", err)
-	case err == nil && failed:
-		delete(h.failing, part)
-		h.log(part).Info("can read a source again")
-	}
-}
-
-func (h *health) log(part string) *slog.Logger {
-	if part == "" {
-		return h.in.Log.With("source", h.source)
-	}
-	return h.in.Log.With("source", h.source, "part", part)
 }

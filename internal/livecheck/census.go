@@ -69,10 +69,17 @@ func (c *census) Wants(metric string) bool {
 	return c.wanted[metric]
 }
 
-func (c *census) Add(p wire.Point) {
-	if !c.Wants(p.Metric) {
-		return
+func (c *census) Add(p wire.Point) bool {
+	if c.Wants(p.Metric) {
+		c.keep(p)
 	}
+	return true
+}
+
+// Full is false, since the names of the metrics are wanted to the end.
+func (c *census) Full() bool { return false }
+
+func (c *census) keep(p wire.Point) {
 	// A decoder reuses its buffers.
 	p.Metric, p.Labels = strings.Clone(p.Metric), slices.Clone(p.Labels)
 	if p.Buckets != nil {

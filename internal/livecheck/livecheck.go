@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/headroom-project/headroom/internal/config"
-	"github.com/headroom-project/headroom/internal/ingest"
 	"github.com/headroom-project/headroom/internal/view"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -78,9 +77,8 @@ func (r Report) Failures() (n int) {
 
 type check struct {
 	Options
-	cfg    *config.Config
-	ingest ingest.DryRun
-	seen   *census
+	cfg  *config.Config
+	seen *census
 	// Every source is read between start and end.
 	start, end time.Time
 	// decisions are the server's, by target; nil if it was not asked or did not answer.
@@ -89,7 +87,7 @@ type check struct {
 
 // Run checks a config.
 func Run(ctx context.Context, cfg *config.Config, opts Options) (Report, error) {
-	c := &check{Options: opts, cfg: cfg, ingest: ingest.NewDryRun(cfg), seen: newCensus(signalsOf(cfg)), start: time.Now()}
+	c := &check{Options: opts, cfg: cfg, seen: newCensus(signalsOf(cfg)), start: time.Now()}
 	own, release, err := ownBrokers(cfg)
 	if err != nil {
 		return Report{}, err
@@ -106,8 +104,7 @@ func Run(ctx context.Context, cfg *config.Config, opts Options) (Report, error) 
 	if c.end = time.Now(); ctx.Err() != nil {
 		return Report{}, ctx.Err()
 	}
-	signals, err := c.signals()
-	return Report{Connections: slices.Concat(found...), Signals: signals}, err
+	return Report{Connections: slices.Concat(found...), Signals: c.signals()}, nil
 }
 
 // signalsOf returns every signal that a target has, or that a rule may give one.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -80,8 +82,22 @@ func (c *check) twice(ctx context.Context, poll func() []error) []error {
 
 func (c *check) scrape(ctx context.Context, s config.Scrape) []Connection {
 	var endpoints int
+	scraper := source.NewScraper(s)
 	failures := c.twice(ctx, func() (failures []error) {
-		endpoints, failures = c.ingest.Scrape(ctx, s, c.seen)
+		var mu sync.Mutex
+		endpoints = 0
+		undiscovered := scraper.Round(ctx, func(e source.Endpoint) {
+			err := e.Read(c.seen)
+			mu.Lock()
+			defer mu.Unlock()
+			if endpoints++; err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", e.Instance, err))
+			}
+		})
+		slices.SortFunc(failures, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+		if undiscovered != nil {
+			failures = slices.Insert(failures, 0, fmt.Errorf("discover: %w", undiscovered))
+		}
 		return failures
 	})
 	c.seen.lose(errors.Join(failures...), "scrape/"+s.Name)

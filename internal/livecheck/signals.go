@@ -8,6 +8,7 @@ import (
 
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/core"
+	"github.com/headroom-project/headroom/internal/ingest"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
@@ -20,18 +21,14 @@ func reading(o stream.Observation, name stream.SignalName) *stream.Value {
 }
 
 // signals runs what the sources gave through ingest and the core.
-func (c *check) signals() ([]Signal, error) {
+func (c *check) signals() []Signal {
 	targets, idleRules := c.targets()
 	specs := map[stream.Owner]stream.TargetSpec{}
 	for _, t := range targets {
 		specs[stream.TargetOwner(t.Name)] = t.Spec
 	}
-	events, err := c.ingest.Events(specs, c.seen.replay)
-	if err != nil {
-		return nil, err
-	}
 	byTarget := map[string][]stream.Event{}
-	for _, e := range events {
+	for _, e := range ingest.DryRun(c.cfg.Ingest, specs, c.seen.replay) {
 		byTarget[e.Owner.Name()] = append(byTarget[e.Owner.Name()], e)
 	}
 
@@ -48,7 +45,7 @@ func (c *check) signals() ([]Signal, error) {
 			found = append(found, c.signal(t, signal, observed))
 		}
 	}
-	return append(found, idleRules...), nil
+	return append(found, idleRules...)
 }
 
 // targets returns those that are listed and those that rules make, and a finding for each rule that makes none.

@@ -65,11 +65,11 @@ type recordSink struct {
 }
 
 // Add gives a point with no time the record's, or a backlog of records would all seem current.
-func (s recordSink) Add(p wire.Point) {
+func (s recordSink) Add(p wire.Point) bool {
 	if p.Time == 0 {
 		p.Time = max(0, s.record.Time.UnixMilli())
 	}
-	s.Sink.Add(p)
+	return s.Sink.Add(p)
 }
 
 func (s recordSink) Reject(record []byte, cause error) {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,13 @@ func queries(s config.Prometheus) Polled {
 // query does not end a series that has left the answer: it may be a replica that still works, so the core must miss it.
 func query(ctx context.Context, client *promql.Client, s config.Prometheus, metric string) ([]wire.Point, error) {
 	result, err := client.Current(ctx, s.Queries[metric], s.Lookback)
+	var doubt error
+	if result.Incomplete {
+		doubt = fmt.Errorf("%w: %.400s", ErrIncomplete, strings.Join(result.Warnings, "; "))
+	}
 	switch {
-	case result.Incomplete:
-		// Half of a sum looks like a fall in load, and half of a count of replicas like the truth.
-		return nil, fmt.Errorf("%w: %.400s", ErrIncomplete, strings.Join(result.Warnings, "; "))
 	case errors.Is(err, promql.ErrEmpty):
-		return nil, fmt.Errorf("the query matches no current series, so %w", ErrEmpty)
+		return nil, cmp.Or(doubt, fmt.Errorf("the query matches no current series, so %w", ErrEmpty))
 	case err != nil:
 		return nil, err
 	}
@@ -48,11 +50,11 @@ func query(ctx context.Context, client *promql.Client, s config.Prometheus, metr
 		if len(series.Points) != 1 {
 			return nil, errors.New("the query gives a range of samples; make one value of them, as rate() does")
 		}
-		p := wire.Point{Metric: metric, Value: series.Points[0].Value, Labels: []selector.Label{{Name: serverLabel, Value: s.Name}}}
+		p := wire.Point{Metric: metric, Value: series.Points[0].Value, Partial: result.Incomplete, Labels: []selector.Label{{Name: serverLabel, Value: s.Name}}}
 		for _, name := range slices.Sorted(maps.Keys(series.Labels)) {
 			p.Labels = append(p.Labels, selector.Label{Name: name, Value: series.Labels[name]})
 		}
 		points = append(points, p)
 	}
-	return points, nil
+	return points, doubt
 }

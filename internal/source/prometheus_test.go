@@ -68,7 +68,7 @@ func TestVictoriaMetricsLeavesADeadSeriesOutOfASum(t *testing.T) {
 	}
 }
 
-func TestAnAnswerThatMayBeIncompleteIsNotUsed(t *testing.T) {
+func TestAnAnswerThatMayBeIncompleteIsPartial(t *testing.T) {
 	t.Parallel()
 	for extra, want := range map[string]error{
 		`"warnings":["store eu: context deadline exceeded, with token-1234"]`: ErrIncomplete,
@@ -85,7 +85,7 @@ func TestAnAnswerThatMayBeIncompleteIsNotUsed(t *testing.T) {
 		got, err := askOnce(t, parse(t, "sources: {prometheus: [{name: p, url: 'http://u:token-1234@%s', headers: {X-Scope-OrgID: shop}, queries: {m: sum(x)}}]}",
 			server.Listener.Addr()), Own{})
 		server.Close()
-		if !errors.Is(err, want) || (len(got.Points) == 1) != (want == nil) || strings.Contains(fmt.Sprint(err), "token-1234") {
+		if !errors.Is(err, want) || len(got.Points) != 1 || got.Points[0].Partial != (want != nil) || strings.Contains(fmt.Sprint(err), "token-1234") {
 			t.Errorf("%s: got %q, %v", extra, got.Lines(), err)
 		}
 	}

@@ -17,8 +17,8 @@ import (
 var (
 	// ErrEmpty means that a source answered, and had nothing. That is not a value of zero.
 	ErrEmpty = errors.New("there is no data")
-	// ErrIncomplete means that an answer was left out because part of it may be missing.
-	ErrIncomplete = errors.New("the answer may be incomplete, and is not used")
+	// ErrIncomplete means that part of an answer may be missing. Its points are Partial.
+	ErrIncomplete = errors.New("the answer may be incomplete, so nothing is scaled in on it")
 	// ErrOwnBroker means that a source reads Headroom's own broker, and that Own does not say where that is.
 	ErrOwnBroker = errors.New("it reads the embedded broker, which only a running Headroom can reach")
 )

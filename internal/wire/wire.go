@@ -24,6 +24,8 @@ type Point struct {
 	Delta bool
 	// Ended says that the series is gone, and has no Value.
 	Ended bool
+	// Partial says that the source may have missed some of what the value covers.
+	Partial bool
 	// Scale turns the metric's stated unit into seconds or a share: 0.001 for ms. It is 0 if none is stated.
 	Scale float64
 	// Buckets, on a _bucket point, stands for all of a histogram's buckets, in place of Value and the label le.
@@ -34,9 +36,12 @@ type Point struct {
 type Sink interface {
 	// Wants says whether anything reads a metric, so that a decoder can skip the rest cheaply.
 	Wants(metric string) bool
-	Add(Point)
+	// Add returns false if it has rejected the point.
+	Add(Point) bool
 	// Reject takes a record that cannot be read. Its neighbours are decoded all the same.
 	Reject(record []byte, cause error)
+	// Full says that the whole input is refused, so that a decoder may stop.
+	Full() bool
 }
 
 // Underscored returns a name with an underscore for all but letters and digits, as Prometheus spells it.

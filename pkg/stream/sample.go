@@ -92,6 +92,10 @@ type Sample struct {
 	Delta bool  `json:"delta,omitempty"`
 	// Sender is a hash of the replica labels, which tell the servers of an HA pair apart and are no part of Series.
 	Sender uint32 `json:"sender,omitempty"`
+	// Instance, on the load, is a hash of the labels that name a replica, or 0 if the series has none.
+	Instance uint32 `json:"instance,omitempty"`
+	// Partial says that a gauge may cover only part of the service.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // A Bucket counts all of a histogram's events that were no larger than Bound.

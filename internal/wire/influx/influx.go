@@ -42,7 +42,7 @@ func Decode(data []byte, precision time.Duration, sink wire.Sink) error {
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var l line
-	for number := 1; len(data) > 0; {
+	for number := 1; len(data) > 0 && !sink.Full(); {
 		text := data[:lineLength(data)]
 		if err := l.read(text, precision); err != nil {
 			sink.Reject(bytes.TrimSpace(text), fmt.Errorf("line %d: %w", number, err))

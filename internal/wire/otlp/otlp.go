@@ -47,6 +47,9 @@ var (
 // DecodeProto reads an ExportMetricsServiceRequest in protobuf. An error means that data is none.
 func DecodeProto(data []byte, sink wire.Sink) error {
 	err := eachField(data, 1, func(encoded []byte) error {
+		if sink.Full() {
+			return nil
+		}
 		r, err := splitResource(encoded)
 		if err != nil {
 			sink.Reject(encoded, fmt.Errorf("the metrics of a resource are damaged: %w", err))
@@ -151,6 +154,9 @@ func (e encoding) send(r resource, sink wire.Sink) {
 	for _, s := range r.ScopeMetrics {
 		inherited := wire.AppendLabel(shared, "otel_scope_name", s.Scope.Name)
 		for _, encoded := range s.Metrics {
+			if sink.Full() {
+				return
+			}
 			name, unit := e.head(encoded)
 			if name == "" {
 				sink.Reject(encoded, errors.New("a metric has no name"))

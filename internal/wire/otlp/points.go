@@ -68,6 +68,9 @@ func (m *metric) countIn(temporality metricspb.AggregationTemporality) {
 func sendEach[P dataPoint](m *metric, of kind, points []P, send func(P, wire.Point) error) {
 	m.spellings = m.names(of)
 	for _, p := range points {
+		if m.sink.Full() {
+			return
+		}
 		err := errTooManyAttributes
 		if len(p.GetAttributes()) <= wire.MaxLabels {
 			err = send(p, m.point(p))

@@ -24,9 +24,17 @@ func Read(message []byte) Reader { return Reader{rest: message} }
 
 // Next moves to the next field. It returns false at the end, or where the message is damaged.
 func (r *Reader) Next() bool {
-	if len(r.rest) == 0 {
-		return false
+	// Most fields are short strings, whose tag and length take a byte each.
+	if b := r.rest; len(b) >= 2 && b[0] >= 1<<3 && b[0]|b[1] < 0x80 && protowire.Type(b[0]&7) == protowire.BytesType {
+		if end := 2 + int(b[1]); end <= len(b) {
+			r.Number, r.Type, r.Bytes, r.Uint, r.rest = protowire.Number(b[0]>>3), protowire.BytesType, b[2:end], 0, b[end:]
+			return true
+		}
 	}
+	return len(r.rest) > 0 && r.nextOfAnyForm()
+}
+
+func (r *Reader) nextOfAnyForm() bool {
 	var n int
 	if r.Number, r.Type, n = protowire.ConsumeTag(r.rest); n >= 0 {
 		r.rest, r.Bytes, r.Uint = r.rest[n:], nil, 0

@@ -34,15 +34,17 @@ func (d *decoder) nativeHistogram(data []byte) error {
 	if err := h.read(data); err != nil {
 		return err
 	}
-	add := func(suffix string, value float64, buckets *wire.Buckets) {
-		if metric := d.named(suffix); d.sink.Wants(metric) {
+	add := func(suffix string, value float64, buckets *wire.Buckets) bool {
+		metric := d.named(suffix)
+		return !d.sink.Wants(metric) ||
 			d.sink.Add(wire.Point{Metric: metric, Labels: d.labels, Time: h.time, Value: value, Ended: h.ended, Scale: d.scale, Buckets: buckets})
-		}
 	}
-	add("_count", h.Total, nil)
-	if !h.ended {
-		add("_sum", h.sum, nil)
-		add("_bucket", 0, &h.Buckets)
+	kept := add("_count", h.Total, nil)
+	if kept && !h.ended {
+		kept = add("_sum", h.sum, nil) && add("_bucket", 0, &h.Buckets)
+	}
+	if !kept {
+		d.has.Histograms--
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ const (
 	v2Histograms, v2Exemplars, v2Metadata = 3, 4, 5
 )
 
-// Counts are what a request held in its good series, wanted or not.
+// Counts are what a request held that was not rejected, wanted or not.
 type Counts struct{ Samples, Histograms, Exemplars int }
 
 type decoder struct {
@@ -48,6 +48,7 @@ type decoder struct {
 	symbols []string
 
 	// These describe the series at hand.
+	has       Counts
 	metric    string
 	labels    []selector.Label
 	scale     float64
@@ -87,7 +88,7 @@ func (d *decoder) request(data []byte) error {
 		}
 	}
 	fields := protofield.Read(data)
-	for fields.Next() {
+	for !d.sink.Full() && fields.Next() {
 		switch fields.Number {
 		case ours:
 			if err := d.series(fields.Bytes); err != nil {
@@ -105,7 +106,8 @@ func (d *decoder) series(data []byte) error {
 	if d.version == V2 {
 		histograms = v2Histograms
 	}
-	has, err := d.describe(data, histograms)
+	has := &d.has
+	err := d.describe(data, histograms)
 	if err != nil {
 		return err
 	}
@@ -128,8 +130,8 @@ func (d *decoder) series(data []byte) error {
 }
 
 // describe reads all of a series but its values.
-func (d *decoder) describe(data []byte, histograms protowire.Number) (has Counts, err error) {
-	d.metric, d.labels, d.scale = "", d.labels[:0], 0
+func (d *decoder) describe(data []byte, histograms protowire.Number) (err error) {
+	d.has, d.metric, d.labels, d.scale = Counts{}, "", d.labels[:0], 0
 	name, refs := "", 0
 	fields := protofield.Read(data)
 	for err == nil && fields.Next() {
@@ -149,26 +151,26 @@ func (d *decoder) describe(data []byte, histograms protowire.Number) (has Counts
 				}
 			})
 		case fields.Number == seriesSamples:
-			has.Samples++
+			d.has.Samples++
 		case fields.Number == histograms:
-			has.Histograms++
+			d.has.Histograms++
 		case fields.Number == v1Exemplars || fields.Number == v2Exemplars:
-			has.Exemplars++
+			d.has.Exemplars++
 		case fields.Number == v2Metadata:
 			d.readUnit(fields.Bytes)
 		}
 	}
 	switch {
 	case err != nil:
-		return has, err
+		return err
 	case fields.Err() != nil:
-		return has, fields.Err()
+		return fields.Err()
 	case refs%2 == 1:
-		return has, errors.New("a label has no value")
+		return errors.New("a label has no value")
 	case d.metric == "":
-		return has, errors.New("it has no __name__")
+		return errors.New("it has no __name__")
 	}
-	return has, nil
+	return nil
 }
 
 func (d *decoder) label(data []byte) error {
@@ -219,8 +221,8 @@ func (d *decoder) sample(data []byte) error {
 			p.Time = int64(fields.Uint)
 		}
 	}
-	if fields.Err() == nil {
-		d.sink.Add(p)
+	if fields.Err() == nil && !d.sink.Add(p) {
+		d.has.Samples--
 	}
 	return fields.Err()
 }

@@ -24,7 +24,7 @@ type Rejection struct{ Record, Cause string }
 func (s *Sink) Wants(metric string) bool { return len(s.Only) == 0 || slices.Contains(s.Only, metric) }
 
 // Add implements wire.Sink.
-func (s *Sink) Add(p wire.Point) {
+func (s *Sink) Add(p wire.Point) bool {
 	p.Metric, p.Labels = strings.Clone(p.Metric), slices.Clone(p.Labels)
 	for i, l := range p.Labels {
 		p.Labels[i] = selector.Label{Name: strings.Clone(l.Name), Value: strings.Clone(l.Value)}
@@ -35,7 +35,11 @@ func (s *Sink) Add(p wire.Point) {
 		p.Buckets.Counts, p.Buckets.Bounds = slices.Clone(p.Buckets.Counts), slices.Clone(p.Buckets.Bounds)
 	}
 	s.Points = append(s.Points, p)
+	return true
 }
+
+// Full implements wire.Sink.
+func (s *Sink) Full() bool { return false }
 
 // Reject implements wire.Sink.
 func (s *Sink) Reject(record []byte, cause error) {

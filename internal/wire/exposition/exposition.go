@@ -1,8 +1,10 @@
-package ingest
+// Package exposition decodes Prometheus's text format.
+package exposition
 
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,13 +17,9 @@ import (
 	"github.com/headroom-project/headroom/internal/wire"
 )
 
-// addExposition takes a page in Prometheus's text format. Samples with no time of their own get at.
-func (b *batch) addExposition(page io.Reader, endpoint []selector.Label, at int64) error {
-	return readExposition(page, endpoint, at, b.wants, b.add)
-}
-
-func readExposition(page io.Reader, endpoint []selector.Label, at int64, wants func(metric string) bool, add func(wire.Point)) error {
-	wanted, err := wantedLines(page, wants)
+// Decode reads an endpoint's page. Samples with no time of their own get at. After an error, sink has been given nothing.
+func Decode(page io.Reader, endpoint []selector.Label, at int64, sink wire.Sink) error {
+	wanted, err := wantedLines(page, sink.Wants)
 	if err != nil {
 		return err
 	}
@@ -36,7 +34,7 @@ func readExposition(page io.Reader, endpoint []selector.Label, at int64, wants f
 			if m.TimestampMs != nil {
 				when = m.GetTimestampMs()
 			}
-			add(wire.Point{Metric: name, Labels: withEndpoint(m.GetLabel(), endpoint), Time: when, Value: m.GetUntyped().GetValue()})
+			sink.Add(wire.Point{Metric: name, Labels: withEndpoint(m.GetLabel(), endpoint), Time: when, Value: m.GetUntyped().GetValue()})
 		}
 	}
 	return nil
@@ -53,7 +51,7 @@ func wantedLines(page io.Reader, wants func(metric string) bool) (*bytes.Buffer,
 		line := bytes.TrimSpace(lines.Bytes())
 		switch end := bytes.IndexAny(line, "{ \t"); {
 		case bytes.HasPrefix(line, []byte("<")):
-			return nil, fmt.Errorf("the answer is a web page, not metrics; is the path right?")
+			return nil, errors.New("the answer is a web page, not metrics; is the path right?")
 		case end == 0 || end > 0 && wants(string(line[:end])): // a name in quotes stands inside the braces
 			wanted.Write(line)
 		}
