@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/history"
 )
 
@@ -31,7 +32,7 @@ func (s *setup) assumptions() []Assumption {
 	load, work := s.meanValue*s.scale, time.Duration(s.work*float64(time.Second))
 	return []Assumption{
 		{"SLO", fmt.Sprintf("%.7g%% of requests within %s", 100*spec.SLO.Objective, spell(spec.SLO.Latency)), "--slo-objective, --slo-latency"},
-		{replicaAssumption, fmt.Sprintf("%s, %s a request, full at %s/s", count(s.workers, "worker"), spell(work), number(s.capacity())), "--workers, --work, --capacity"},
+		{replicaAssumption, fmt.Sprintf("%s, %s a request, full at %s/s", display.Count(s.workers, "worker"), spell(work), number(s.capacity())), "--workers, --work, --capacity"},
 		{loadAssumption, fmt.Sprintf("values × %s: a mean of %s/s, which fills %s replicas", number(s.scale), number(load), number(load/s.capacity())), "--load-scale, --busy-replicas"},
 		{"Start-up", spell(spec.Startup) + ", paid for", "--startup"},
 		{"Replicas", bounds, "--min, --max"},

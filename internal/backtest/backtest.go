@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headroom-project/headroom/internal/baseline"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/history"
 )
 
@@ -125,7 +126,7 @@ func (w *world) scoreRivals(ctx context.Context, scores []Score, progress func(f
 		name, setting string
 		scaler        scaler
 	}{
-		{Static, count(size, "replica"), fixed(size)},
+		{Static, display.Count(size, "replica"), fixed(size)},
 		{HPA, w.hpa.String(), w.newHPA(w.hpa)},
 		{HPATuned, tuned.String(), w.newHPA(tuned)},
 		{QLearning, "thresholds learned online", baseline.NewQLearning(w.policyConfig())},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/past"
 )
 
@@ -112,7 +113,7 @@ func (r *Ranking) targetsOf(ctx context.Context, cfg *config.Config, reader *pas
 	for _, rule := range cfg.Rules {
 		values, err := reader.Values(ctx, rule, at)
 		if err == nil && len(values) > rule.Limit {
-			values, err = values[:rule.Limit], fmt.Errorf("%s of %s are over its limit of %d", count(len(values)-rule.Limit, "value"), rule.Label, rule.Limit)
+			values, err = values[:rule.Limit], fmt.Errorf("%s of %s are over its limit of %d", display.Count(len(values)-rule.Limit, "value"), rule.Label, rule.Limit)
 		}
 		if err != nil {
 			r.Unjudged = append(r.Unjudged, Unjudged{rule.Name, "this rule: " + err.Error()})

@@ -6,12 +6,13 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"text/tabwriter"
+
+	"github.com/headroom-project/headroom/internal/display"
 )
 
 // WriteText writes the ranking for a terminal, with the table and its sum last, where the eye lands.
 func (r *Ranking) WriteText(w io.Writer) error {
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	out := display.Table(w)
 	if len(r.Targets) > 0 {
 		r.writeAssumptions(out)
 	}
@@ -80,5 +81,5 @@ func (r *Ranking) writeTable(out io.Writer) {
 		}
 		fmt.Fprintf(out, "%s\t%.1f\t%.1f\t%s\t%s\t%s\t%s\t%s\n", t.Name, t.Actual.MeanReplicas, t.Headroom.MeanReplicas, saving, monthly, late, percent(t.Headroom.Late), risk)
 	}
-	fmt.Fprintf(out, "\nAt low risk, Headroom saves %s a month on %d of %s. Its side is simulated: confirm it in shadow mode.\n", money(saved), savers, count(len(r.Targets), "target"))
+	fmt.Fprintf(out, "\nAt low risk, Headroom saves %s a month on %d of %s. Its side is simulated: confirm it in shadow mode.\n", money(saved), savers, display.Count(len(r.Targets), "target"))
 }

@@ -100,7 +100,7 @@ func (s *Service) Run(ctx context.Context, o Options) (*Result, error) {
 // series returns the load from its first value to its last.
 func (s *Service) series() (history.Series, error) {
 	if s.spec.SLO.Age > 0 {
-		return history.Series{}, ErrWorker
+		return history.Series{}, errWorker
 	}
 	if s.load.Err != nil {
 		return history.Series{}, unread(stream.Load, s.load.Err)

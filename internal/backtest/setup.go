@@ -33,8 +33,8 @@ const (
 // usualIntervals are tried in turn until the history fits in mostTicks.
 var usualIntervals = []time.Duration{15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute}
 
-// ErrWorker is the refusal of a target that has slo.age.
-var ErrWorker = errors.New("the target consumes a queue (slo.age), and a backtest simulates only services that answer requests")
+// errWorker is the refusal of a target that has slo.age.
+var errWorker = errors.New("the target consumes a queue (slo.age), and a backtest simulates only services that answer requests")
 
 // A setup is Options with every blank filled in.
 type setup struct {
@@ -85,7 +85,7 @@ func (s *setup) setTarget(o Options) (err error) {
 		Startup: usualStartup, SLO: stream.SLO{Objective: usualObjective}, Replicas: stream.Bounds{Min: 1, Max: mostReplicas},
 	})
 	if spec.SLO.Age > 0 {
-		return ErrWorker
+		return errWorker
 	}
 	spec.Mode, spec.Signals = stream.Active, nil // the simulator is both the actuator and the source
 	// Whatever decides live, Headroom's row is the predictive policy. It runs alone: no alert fires, and no tier speaks.

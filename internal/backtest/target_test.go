@@ -46,7 +46,7 @@ func TestOnlyHeadroomScalesToZero(t *testing.T) {
 
 func TestAQueueWorkerIsRefused(t *testing.T) {
 	_, err := Run(t.Context(), waves(6*time.Hour), configured(func(s *stream.TargetSpec) { s.SLO = stream.SLO{Age: time.Minute} }))
-	if !errors.Is(err, ErrWorker) {
+	if !errors.Is(err, errWorker) {
 		t.Error(err)
 	}
 }

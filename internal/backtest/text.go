@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/headroom-project/headroom/internal/display"
 )
 
 var columns = []string{"Policy", "Mean replicas", "Replica-hours", "Cost", "Late", "Budget used", "SLO", "Scalings"}
@@ -39,7 +40,7 @@ func (r *Result) period() string {
 
 // WriteText writes the result for a terminal, with the verdict last, where the eye lands.
 func (r *Result) WriteText(w io.Writer) error {
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	out := display.Table(w)
 	fmt.Fprintf(out, "Backtest of %.200q on a simulated service. Scored: %s.\n\nAssumed:\n", r.Series, r.period())
 	for _, a := range r.Assumptions {
 		fmt.Fprintf(out, "  %s\t%s\t%s\n", a.Name, a.Value, a.Flags)

@@ -30,13 +30,6 @@ func money(v float64) string {
 	return "$" + number(v)
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
 // spell writes a duration in its one largest fitting unit.
 func spell(d time.Duration) string {
 	switch {

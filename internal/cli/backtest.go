@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/headroom-project/headroom/internal/backtest"
 	"github.com/headroom-project/headroom/internal/config"
@@ -67,8 +66,8 @@ func (b *backtestRequest) one(args []string) error {
 	if b.target != "" && b.config == "" {
 		return errors.New("--target needs --config")
 	}
-	if len(args) == 1 && sameFile(args[0], b.report) {
-		return errors.New("--report names the history itself, and would overwrite it")
+	if err := keepInputs("report", b.report, append([]string{b.config}, args...)...); err != nil {
+		return err
 	}
 	var result *backtest.Result
 	var err error
@@ -122,12 +121,6 @@ func (b *backtestRequest) print(result interface{ WriteText(io.Writer) error }) 
 	return result.WriteText(b.cmd.OutOrStdout())
 }
 
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
-}
-
 func writeBacktestReport(result *backtest.Result, path string, messages io.Writer) error {
 	var page bytes.Buffer
 	if err := result.WriteReport(&page); err != nil {
@@ -139,23 +132,3 @@ func writeBacktestReport(result *backtest.Result, path string, messages io.Write
 	fmt.Fprintln(messages, "The report is in", path)
 	return nil
 }
-
-// A progressBar draws itself on one line of a terminal, and nowhere else.
-type progressBar struct{ out io.Writer }
-
-func newProgressBar(w io.Writer) progressBar {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return progressBar{w}
-	}
-	return progressBar{io.Discard}
-}
-
-// of returns what draws the share done of some work.
-func (b progressBar) of(work string) func(done float64) {
-	const width = 30
-	return func(done float64) {
-		fmt.Fprintf(b.out, "\r%-10s [%-*s] %3.0f%%", work, width, strings.Repeat("=", int(done*width)), 100*done)
-	}
-}
-
-func (b progressBar) erase() { fmt.Fprint(b.out, "\r\x1b[K") }

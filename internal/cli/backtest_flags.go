@@ -9,6 +9,7 @@ import (
 	"github.com/headroom-project/headroom/internal/backtest"
 	"github.com/headroom-project/headroom/internal/baseline"
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/suggest"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -18,23 +19,23 @@ import (
 func backtestFlags(cmd *cobra.Command) func(*stream.TargetSpec) (backtest.Options, error) {
 	var o backtest.Options
 	flags, hpa := cmd.Flags(), baseline.DefaultHPA()
-	flags.DurationVar(&o.Latency, "slo-latency", 0, "a request that takes longer is late (default 500ms, or 10 times --work)")
+	durationVar(cmd, &o.Latency, "slo-latency", "a request that takes longer is late (default 500ms, or 10 times --work)")
 	flags.Float64Var(&o.Objective, "slo-objective", 0, "`share` of requests that must not be late (default 0.99)")
-	flags.DurationVar(&o.Work, "work", 0, "mean time that a request takes with no wait (default a tenth of --slo-latency)")
+	durationVar(cmd, &o.Work, "work", "mean time that a request takes with no wait (default a tenth of --slo-latency)")
 	flags.IntVar(&o.Workers, "workers", 0, "requests that a replica serves at once (default 4)")
 	flags.Float64Var(&o.Capacity, "capacity", 0, "`requests` a second that fill a replica (default workers over work)")
 	flags.Float64Var(&o.LoadScale, "load-scale", 0, "`factor` from the history's values to requests a second (default 1 if the capacity is known)")
 	flags.Float64Var(&o.BusyReplicas, "busy-replicas", 0, "scale the load so that its mean fills this `many` replicas (default 20 if the capacity is not known)")
-	startup := flags.Duration("startup", time.Minute, "time from asking for a replica to its serving")
+	startup := durationFlag(cmd, "startup", time.Minute, "time from asking for a replica to its serving")
 	flags.IntVar(&o.Min, "min", 0, "fewest replicas (default 1)")
 	flags.IntVar(&o.Max, "max", 0, "most replicas (default no limit)")
-	flags.DurationVar(&o.Interval, "interval", 0, "time between decisions (default 15s, and longer for months of history)")
+	durationVar(cmd, &o.Interval, "interval", "time between decisions (default 15s, and longer for months of history)")
 	flags.Float64Var(&o.Price, "price", 0, "`dollars` for a replica-hour (default 0.05)")
-	warmup := flags.Duration("warmup", 0, "start of the history that is not scored (default a third, at most a week)")
+	warmup := durationFlag(cmd, "warmup", 0, "start of the history that is not scored (default a third, at most a week)")
 	flags.Uint64Var(&o.Seed, "seed", 1, "seed of the noise")
 	hpaTarget := flags.Float64("hpa-target", hpa.Utilization, "your HPA's target utilisation, as a `share`")
 	flags.IntVar(&o.HPAMin, "hpa-min", 0, "your HPA's minimum (default --min)")
-	hpaWindow := flags.Duration("hpa-window", hpa.Window, "your HPA's stabilisation window for scaling in")
+	hpaWindow := durationFlag(cmd, "hpa-window", hpa.Window, "your HPA's stabilisation window for scaling in")
 	hpaTolerance := flags.Float64("hpa-tolerance", hpa.Tolerance, "your HPA's tolerance, as a `share`")
 
 	return func(target *stream.TargetSpec) (backtest.Options, error) {
@@ -43,7 +44,7 @@ func backtestFlags(cmd *cobra.Command) func(*stream.TargetSpec) (backtest.Option
 			"slo-latency", "slo-objective", "work", "workers", "capacity", "load-scale", "busy-replicas",
 			"min", "max", "interval", "price", "hpa-target", "hpa-min",
 		} {
-			if f := flags.Lookup(flag); f.Changed && (f.Value.String() == "0" || f.Value.String() == "0s") {
+			if f := flags.Lookup(flag); f.Changed && f.Value.String() == "0" {
 				return o, fmt.Errorf("--%s must be above 0", flag)
 			}
 		}
@@ -79,7 +80,7 @@ func backtestTarget(cfg *config.Config, path, name string) (config.Target, error
 	if name == "" {
 		if len(cfg.Targets) != 1 || len(cfg.Rules) > 0 {
 			return config.Target{}, fmt.Errorf("%s has %s and %s; name one with --target, or rank them with --all",
-				path, plural(len(cfg.Targets), "target"), plural(len(cfg.Rules), "rule"))
+				path, display.Count(len(cfg.Targets), "target"), display.Count(len(cfg.Rules), "rule"))
 		}
 		return cfg.Targets[0], nil
 	}

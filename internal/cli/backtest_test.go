@@ -70,6 +70,8 @@ func TestBacktestRefusesUnclearFlags(t *testing.T) {
 		"--target needs --config": {"--target", "cart"},
 		"--max must be above 0":   {"--max", "0"},
 		"would overwrite":         {"--report", file},
+		"overwrite " + cfg:        {"--config", cfg, "--target", "cart", "--report", cfg},
+		"--warmup of 7 days":      {"--warmup", "7d"},
 	} {
 		if _, err := run(t, append([]string{"backtest", file}, flags...)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v gave %v, want %q", flags, err, want)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/livecheck"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -56,13 +57,13 @@ With --json it also prints each target with its defaults and profile resolved.`,
 			}
 		}
 		err = show(out, result, func(w io.Writer, c checked) {
-			fmt.Fprintf(w, "%s is valid: %s (%d in shadow mode), %s\n", *path, plural(len(c.Targets), "target"), shadow, plural(cfg.Count(), "source"))
+			fmt.Fprintf(w, "%s is valid: %s (%d in shadow mode), %s\n", *path, display.Count(len(c.Targets), "target"), shadow, display.Count(cfg.Count(), "source"))
 			if live != nil {
 				printLive(w, *live)
 			}
 		})
 		if err == nil && !result.OK {
-			err = fmt.Errorf("the live check found %s", plural(live.Failures(), "problem"))
+			err = fmt.Errorf("the live check found %s", display.Count(live.Failures(), "problem"))
 		}
 		return err
 	}

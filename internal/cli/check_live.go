@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/livecheck"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -21,7 +21,7 @@ import (
 func liveFlags(cmd *cobra.Command) func(*config.Config) (*livecheck.Report, error) {
 	flags := cmd.Flags()
 	live := flags.Bool("live", false, "also try the brokers and sources, and show what each signal reads")
-	wait := flags.Duration("wait", 5*time.Second, "with --live, the time between the two polls that a rate needs")
+	wait := durationFlag(cmd, "wait", 5*time.Second, "with --live, the time between the two polls that a rate needs")
 	server := serverFlag(cmd)
 	flags.Lookup("server").Usage = "with --live, the `URL` of a running Headroom to ask about pushed signals (default $HEADROOM_SERVER, or none)"
 	return func(cfg *config.Config) (*livecheck.Report, error) {
@@ -43,7 +43,7 @@ func liveFlags(cmd *cobra.Command) func(*config.Config) (*livecheck.Report, erro
 }
 
 func printLive(out io.Writer, report livecheck.Report) {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := display.Table(out)
 	defer w.Flush()
 	if len(report.Connections) > 0 {
 		fmt.Fprintln(w, "\nCONNECTION\tSTATE")

@@ -15,6 +15,9 @@ import (
 	"github.com/headroom-project/headroom/internal/version"
 )
 
+// The help lists commands in the order of use. Cobra has only a global for that.
+func init() { cobra.EnableCommandSorting = false }
+
 // Headroom returns the `headroom` command.
 func Headroom() *cobra.Command {
 	root := &cobra.Command{
@@ -25,9 +28,21 @@ func Headroom() *cobra.Command {
   headroom up --config headroom.yaml     run it
   headroom explain checkout              ask why`,
 	}
-	root.AddCommand(initCommand(), demoCommand(), demoServiceCommand(), upCommand(), checkCommand(), topicsCommand(),
-		statusCommand(), explainCommand(), pinCommand(), pauseCommand(), resumeCommand(), excludeCommand(), resetCommand(),
-		stepCommand(), forecastCommand(), backtestCommand(), recordCommand(), replayCommand(), versionCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Try it", demoCommand(), backtestCommand(), forecastCommand())
+	group("Set it up and run it", initCommand(), checkCommand(), topicsCommand(), upCommand())
+	group("Watch and steer", statusCommand(), explainCommand(), pinCommand(), pauseCommand(), resumeCommand(), excludeCommand(), resetCommand())
+	group("Record and test", recordCommand(), replayCommand(), stepCommand())
+	const other = "Other"
+	group(other, versionCommand(), demoServiceCommand())
+	root.SetHelpCommandGroupID(other)
+	root.SetCompletionCommandGroupID(other)
 	return root
 }
 
@@ -64,6 +79,17 @@ func configFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().StringP("config", "c", "headroom.yaml", "config `file`, or a directory of them")
 }
 
+// keepInputs refuses a flag's file to write if it is one of those that the command reads.
+func keepInputs(flag, path string, inputs ...string) error {
+	written, _ := os.Stat(path) // a file that is not there is the same as none
+	for _, input := range inputs {
+		if read, _ := os.Stat(input); os.SameFile(written, read) {
+			return fmt.Errorf("--%s would overwrite %s", flag, input)
+		}
+	}
+	return nil
+}
+
 // An output prints a result for people, or with --json for programs.
 type output struct {
 	cmd  *cobra.Command
@@ -86,11 +112,4 @@ func jsonLines(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

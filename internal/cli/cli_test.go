@@ -109,3 +109,17 @@ func TestEveryConfigInTheDocsIsValid(t *testing.T) {
 		t.Error("found nothing to check")
 	}
 }
+
+func TestRecordDoesNotTakeADashForAFileName(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if _, err := run(t, "record", "--out", "-", "--server", "http://bad server"); !strings.Contains(fmt.Sprint(err), "standard output") {
+		t.Error(err)
+	}
+}
+
+func TestEveryCommandIsInAGroupOfTheHelp(t *testing.T) {
+	out, err := run(t, "--help")
+	if err != nil || strings.Contains(out, "Additional Commands") || !strings.Contains(out, "Try it") {
+		t.Errorf("%v:\n%s", err, out)
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/headroom-project/headroom/internal/demo"
 	"github.com/headroom-project/headroom/internal/demo/service"
+	"github.com/headroom-project/headroom/internal/display"
 )
 
 const demoService = "demo-service"
@@ -27,17 +28,17 @@ loopback and in a temporary folder, and is gone when it ends or on Ctrl-C.`,
 		Example: "  headroom demo\n  headroom demo --duration 60s --json",
 		Args:    cobra.NoArgs,
 	}
-	duration := cmd.Flags().Duration("duration", time.Minute, "how long to send traffic")
+	length := durationFlag(cmd, "duration", time.Minute, "how long to send traffic")
 	out := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *duration < time.Second {
+		if *length < time.Second {
 			return errors.New("--duration must be 1s or more")
 		}
 		self, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		opts := demo.Options{Duration: *duration, Service: []string{self, demoService}, Screen: cmd.OutOrStdout(), Log: cmd.ErrOrStderr()}
+		opts := demo.Options{Duration: *length, Service: []string{self, demoService}, Screen: cmd.OutOrStdout(), Log: cmd.ErrOrStderr()}
 		if *out.json {
 			opts.Screen = io.Discard
 		}
@@ -47,7 +48,7 @@ loopback and in a temporary folder, and is gone when it ends or on Ctrl-C.`,
 		}
 		return show(out, result, func(w io.Writer, r demo.Result) {
 			fmt.Fprintf(w, "\n%d requests, %.1f%% late, %d dropped. From %d to %d replicas, and %d at the end. %d samples led to %s, %d applied.\n",
-				r.Requests, 100*r.Late, r.Dropped, r.MinReplicas, r.MaxReplicas, r.FinalReplicas, r.Samples, plural(int(r.Commands), "command"), r.Applied)
+				r.Requests, 100*r.Late, r.Dropped, r.MinReplicas, r.MaxReplicas, r.FinalReplicas, r.Samples, display.Count(int(r.Commands), "command"), r.Applied)
 		})
 	}
 	return cmd

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/history"
 	"github.com/headroom-project/headroom/pkg/forecast"
 )
@@ -56,16 +57,13 @@ assumed goes to standard error.`,
 		Example: `  headroom forecast requests.csv --horizon 1h --quantiles 0.1,0.5,0.9 --json
   headroom forecast --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))'`,
 	}
-	horizonText := cmd.Flags().String("horizon", "1h", "how far ahead to forecast: a `duration` up to 7d")
+	ahead := durationFlag(cmd, "horizon", time.Hour, "how far ahead to forecast: a `duration` up to 7d")
 	quantileTexts := cmd.Flags().StringSlice("quantiles", []string{"0.1", "0.5", "0.9"}, "`probabilities` to print, each between 0 and 1")
 	load, out := historyFlags(cmd).load, outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		horizon, err := positiveDuration("horizon", *horizonText)
-		if err != nil {
-			return err
-		}
-		if horizon > maxForecastHorizon {
-			return fmt.Errorf("--horizon must be %s or less", history.Span(maxForecastHorizon))
+		horizon := *ahead
+		if horizon <= 0 || horizon > maxForecastHorizon {
+			return fmt.Errorf("--horizon must be more than 0, and %s or less", history.Span(maxForecastHorizon))
 		}
 		quantiles, err := parseQuantiles(*quantileTexts)
 		if err != nil {
@@ -144,7 +142,7 @@ func forecastCaveats(series history.Series, horizon time.Duration) (caveats []st
 	samples := len(slices.DeleteFunc(slices.Clone(series.Values), math.IsNaN))
 	if span := time.Duration(len(series.Values)) * series.Step; samples < fewSamples || span < fewHorizons*horizon {
 		caveats = append(caveats, fmt.Sprintf("A history of %s in %s is short for a forecast of %s, so the quantiles are rough.",
-			plural(samples, "sample"), history.Span(span), history.Span(horizon)))
+			display.Count(samples, "sample"), history.Span(span), history.Span(horizon)))
 	}
 	if horizon < series.Step {
 		caveats = append(caveats, fmt.Sprintf("The horizon is less than a step, so the one point is %s ahead.", history.Span(series.Step)))
@@ -162,9 +160,11 @@ func printForecast(out io.Writer, series history.Series, quantiles []namedQuanti
 	fmt.Fprintf(out, "Forecast of %s, from %s of history at a step of %s\n\n",
 		series.Name, history.Span(time.Duration(len(series.Values))*series.Step), history.Span(series.Step))
 	// Every value gets the decimals that show the first row's highest to four digits.
-	decimals := 2
-	if highest := r.Points[0].Quantiles[quantiles[len(quantiles)-1].name]; highest > 0 {
-		decimals = min(max(3-int(math.Floor(math.Log10(highest))), 0), 9)
+	format := "%.2f\t"
+	if highest := r.Points[0].Quantiles[quantiles[len(quantiles)-1].name]; highest >= 1e-6 {
+		format = fmt.Sprintf("%%.%df\t", max(3-int(math.Floor(math.Log10(highest))), 0))
+	} else if highest > 0 {
+		format = "%.3e\t"
 	}
 
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
@@ -176,7 +176,7 @@ func printForecast(out io.Writer, series history.Series, quantiles []namedQuanti
 	for _, p := range r.Points {
 		fmt.Fprintf(w, "\n%s\t", p.Time.Format("2006-01-02 15:04:05 MST"))
 		for _, q := range quantiles {
-			fmt.Fprintf(w, "%.*f\t", decimals, p.Quantiles[q.name])
+			fmt.Fprintf(w, format, p.Quantiles[q.name])
 		}
 	}
 	fmt.Fprintln(w)

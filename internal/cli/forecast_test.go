@@ -111,6 +111,7 @@ func TestForecastExplainsBadFlags(t *testing.T) {
 		"FILE --date-order x":                 "dmy, mdy or ymd",
 		server:                                "needs a --query",
 		server + " --query up --header x":     "'Name: value'",
+		server + " --query up --until +1h":    "such as 21d",
 		server + " --query up --since soon":   "such as 21d",
 		server + " --query up --since 10s":    "one step before",
 		server + " --query up --since 20000d": "over the limit",
@@ -136,5 +137,12 @@ func TestForecastFromPrometheusIsThatOfTheFile(t *testing.T) {
 	}
 	if _, err := run(t, "forecast", "--prometheus", url, "--query", "lode"); err == nil || !strings.Contains(err.Error(), "matched no series") {
 		t.Error(err)
+	}
+}
+
+func TestATinyForecastIsNotPrintedAsZero(t *testing.T) {
+	out, err := run(t, "forecast", writeFile(t, "h.csv", waveRows("%.0fe-15,%d\n", time.Minute, 300)), "--horizon", "1m")
+	if err != nil || !strings.Contains(out, "e-1") {
+		t.Errorf("%v:\n%s", err, out)
 	}
 }

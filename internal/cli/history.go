@@ -21,7 +21,8 @@ type historyRequest struct {
 	cmd                             *cobra.Command
 	prometheus, query, since, until string
 	headers, columns                []string
-	step, dateOrder, decimal        string
+	step                            time.Duration
+	dateOrder, decimal              string
 	counter                         bool
 }
 
@@ -33,7 +34,7 @@ func historyFlags(cmd *cobra.Command) *historyRequest {
 	flags.StringVar(&h.since, "since", "21d", "start of the query: a `time`, or how long before --until")
 	flags.StringVar(&h.until, "until", "", "end of the query: a `time`, or how long ago (default now)")
 	flags.StringArrayVar(&h.headers, "header", nil, "a `header` for Prometheus, as 'Name: value'; may be repeated")
-	flags.StringVar(&h.step, "step", "", "`duration` between samples (default the file's own, or 1m for a query)")
+	durationVar(cmd, &h.step, "step", "`duration` between samples (default the file's own, or 1m for a query)")
 	flags.StringArrayVar(&h.columns, "column", nil, "the column or series to read, by `name` or number; repeat it, or say all, to sum")
 	flags.StringVar(&h.dateOrder, "date-order", "", "`order` of a date such as 01/02/2024: dmy, mdy or ymd")
 	flags.StringVar(&h.decimal, "decimal", "", "decimal `mark` of a number such as 1,234: dot or comma")
@@ -96,10 +97,8 @@ func (h *historyRequest) options() (opts history.Options, err error) {
 	} else if h.cmd.Flags().Changed("counter") {
 		opts.Kind = history.Gauge
 	}
-	if h.step != "" {
-		if opts.Step, err = positiveDuration("step", h.step); err != nil {
-			return opts, err
-		}
+	if opts.Step = h.step; h.step <= 0 && h.cmd.Flags().Changed("step") {
+		return opts, errors.New("--step must be more than 0")
 	}
 	if h.cmd.Flags().Changed("time-zone") {
 		opts.Zone, err = historyZone(h.cmd)
@@ -165,7 +164,7 @@ func timeOrBefore(flag, text string, from time.Time, opts history.Options) (time
 	if text == "now" {
 		return time.Now(), nil
 	}
-	if before, err := yamlfile.ParseDuration(text); err == nil {
+	if before, err := yamlfile.ParseDuration(text); err == nil && !strings.HasPrefix(text, "+") {
 		return from.Add(-before.Abs()), nil
 	}
 	at, err := history.ParseTime(text, opts)
@@ -173,15 +172,4 @@ func timeOrBefore(flag, text string, from time.Time, opts history.Options) (time
 		return at, fmt.Errorf("--%s %q must be a duration such as 21d, or a time such as 2026-03-01 or 2026-03-01T09:00:00Z", flag, text)
 	}
 	return at, nil
-}
-
-func positiveDuration(flag, text string) (time.Duration, error) {
-	d, err := yamlfile.ParseDuration(text)
-	if err != nil {
-		return 0, fmt.Errorf("--%s: %w", flag, err)
-	}
-	if d <= 0 {
-		return 0, fmt.Errorf("--%s must be more than 0", flag)
-	}
-	return d, nil
 }

@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/discover"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/promql"
 )
 
@@ -62,7 +62,7 @@ password or a header's value is written as a ${VARIABLE}.`,
 		if err := writeNew(*path, text, *force); err != nil {
 			return fmt.Errorf("write the config: %w", err)
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s, with %s in shadow mode.\n", *path, plural(found.Services(), "target"))
+		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s, with %s in shadow mode.\n", *path, display.Count(found.Services(), "target"))
 		return printFindings(cmd.OutOrStdout(), found, variables, shellWord(*path))
 	}
 	return cmd
@@ -82,7 +82,7 @@ func writeNew(path, text string, overwrite bool) error {
 }
 
 func printFindings(w io.Writer, found *discover.Findings, variables []discover.Variable, path string) error {
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	out := display.Table(w)
 	var uncounted, unmeasured int
 	for _, g := range found.Groups {
 		fmt.Fprintf(out, "\nFrom %s, by %s:\n  Service\tLoad\tSLO latency\tReplicas from\tUtilisation from\n", g.Metric, strings.Join(g.Labels, " and "))
@@ -98,10 +98,10 @@ func printFindings(w io.Writer, found *discover.Findings, variables []discover.V
 	}
 	fmt.Fprint(out, "\nGuessed: that 99% of requests must be within the latency, that a replica starts in 1m,\nand that it is full at a utilisation of 100%.\n")
 	if uncounted > 0 {
-		fmt.Fprintf(out, "No count of replicas was found for %s. Give each a ready signal or a capacity, or it stays undecided.\n", plural(uncounted, "service"))
+		fmt.Fprintf(out, "No count of replicas was found for %s. Give each a ready signal or a capacity, or it stays undecided.\n", display.Count(uncounted, "service"))
 	}
 	if unmeasured > 0 {
-		fmt.Fprintf(out, "No CPU was found for %s. What a replica can do is then learned from latency; without that, state a capacity.\n", plural(unmeasured, "service"))
+		fmt.Fprintf(out, "No CPU was found for %s. What a replica can do is then learned from latency; without that, state a capacity.\n", display.Count(unmeasured, "service"))
 	}
 	for _, note := range found.Notes {
 		fmt.Fprintln(out, note)

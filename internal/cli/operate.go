@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/headroom-project/headroom/internal/yamlfile"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
@@ -38,18 +36,12 @@ func overrideCommand(cmd *cobra.Command, build func(args []string) (stream.Overr
 }
 
 // expiryFlags adds the two ways to say when a pin or a pause ends.
-func expiryFlags(cmd *cobra.Command) func() (time.Time, error) {
+func expiryFlags(cmd *cobra.Command) func() time.Time {
 	var until moment
-	length := cmd.Flags().String("for", "1h", "how long it lasts, such as 30m or 2d; control then resumes by itself")
+	length := durationFlag(cmd, "for", time.Hour, "how long it lasts, such as 30m or 2d; control then resumes by itself")
 	cmd.Flags().Var(&until, "until", "when it ends: "+momentForms)
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
-	return func() (time.Time, error) {
-		d, err := yamlfile.ParseDuration(*length)
-		if err != nil {
-			return time.Time{}, fmt.Errorf("--for: %w", err)
-		}
-		return until.or(time.Now().Add(d)), nil
-	}
+	return func() time.Time { return until.or(time.Now().Add(*length)) }
 }
 
 func pinCommand() *cobra.Command {
@@ -70,8 +62,7 @@ func pinCommand() *cobra.Command {
 		if err != nil {
 			return stream.Override{}, fmt.Errorf("%q is not a count of replicas", args[1])
 		}
-		until, err := expiry()
-		return stream.Override{Kind: stream.Pin, Replicas: n, Until: until}, err
+		return stream.Override{Kind: stream.Pin, Replicas: n, Until: expiry()}, nil
 	}, func(o stream.Override) string {
 		return fmt.Sprintf("pinned at %d until %s", o.Replicas, o.Until.Local().Format(shownTime))
 	})
@@ -85,8 +76,7 @@ func pauseCommand() *cobra.Command {
 	}
 	expiry := expiryFlags(cmd)
 	return overrideCommand(cmd, func([]string) (stream.Override, error) {
-		until, err := expiry()
-		return stream.Override{Kind: stream.Pause, Until: until}, err
+		return stream.Override{Kind: stream.Pause, Until: expiry()}, nil
 	}, func(o stream.Override) string { return "paused until " + o.Until.Local().Format(shownTime) })
 }
 
@@ -127,42 +117,4 @@ func resetCommand() *cobra.Command {
 		Example: `  headroom reset checkout --reason "rewritten in another language"`,
 	}, func([]string) (stream.Override, error) { return stream.Override{Kind: stream.Reset}, nil },
 		func(stream.Override) string { return "what was learned is forgotten" })
-}
-
-const momentForms = `RFC 3339, "2026-11-03 14:00" in local time, now, or a time from now such as -2h or +30m`
-
-// A moment is a flag's point in time.
-type moment struct{ time.Time }
-
-func (m *moment) or(fallback time.Time) time.Time {
-	if m.IsZero() {
-		return fallback
-	}
-	return m.Time
-}
-
-func (m *moment) Type() string { return "time" }
-
-func (m *moment) String() string {
-	if m.IsZero() {
-		return ""
-	}
-	return m.Format(time.RFC3339)
-}
-
-func (m *moment) Set(text string) error {
-	if text == "now" {
-		text = "+0s"
-	}
-	if ahead, err := yamlfile.ParseDuration(text); err == nil && strings.ContainsAny(text[:1], "+-") {
-		m.Time = time.Now().Add(ahead)
-		return nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
-			m.Time = at
-			return nil
-		}
-	}
-	return fmt.Errorf("expected %s", momentForms)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/record"
 )
 
@@ -37,6 +38,9 @@ file holds no secret. A recording that fails leaves an existing file as it was.`
 		if *path == "" {
 			return errors.New("say where to save the recording, as in --out incident.recording")
 		}
+		if *path == "-" {
+			return errors.New("--out takes a file, not standard output; GET /v1/recording gives a stream")
+		}
 		file, err := record.Create(*path)
 		if err != nil {
 			return err
@@ -55,7 +59,7 @@ file holds no secret. A recording that fails leaves an existing file as it was.`
 		}
 		warn(cmd, saved.Notes)
 		return show(out, saved, func(w io.Writer, s record.Saved) {
-			fmt.Fprintf(w, "%s: %s and %s, %s\n", s.File, plural(s.Events, "event"), plural(s.Decisions, "decision"), span(s.From, s.Until))
+			fmt.Fprintf(w, "%s: %s and %s, %s\n", s.File, display.Count(s.Events, "event"), display.Count(s.Decisions, "decision"), span(s.From, s.Until))
 		})
 	}
 	return cmd

@@ -11,6 +11,7 @@ import (
 
 	"github.com/headroom-project/headroom/internal/client"
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/replay"
 )
 
@@ -66,8 +67,9 @@ is decided. It needs no server, and acts on nothing, unless --to names a stack.`
 			return errors.New("--speed goes with --to; otherwise replay is as fast as it can be")
 		case f.junit != "" && !tested:
 			return errors.New("--junit needs something to report: add --expect or --verify")
-		case sameFile(f.junit, args[0]) || sameFile(f.junit, f.expect) || sameFile(f.junit, f.config):
-			return fmt.Errorf("--junit would overwrite %s", f.junit)
+		}
+		if err := keepInputs("junit", f.junit, args[0], f.expect, f.config); err != nil {
+			return err
 		}
 		return f.replay(cmd, args[0])
 	}
@@ -120,7 +122,7 @@ func failedAssertions(verdicts []replay.Verdict) error {
 	if failed == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of %s failed", failed, plural(len(verdicts), "assertion"))
+	return fmt.Errorf("%d of %s failed", failed, display.Count(len(verdicts), "assertion"))
 }
 
 func (f *replayFlags) feed(cmd *cobra.Command, path string) error {
@@ -140,6 +142,6 @@ func (f *replayFlags) feed(cmd *cobra.Command, path string) error {
 	warn(cmd, fed.Warnings)
 	return show(f.out, fed, func(w io.Writer, fed replay.Fed) {
 		fmt.Fprintf(w, "Played %s and %s, %s. `headroom status` shows what the stack made of them.\n",
-			plural(fed.Inputs, "input"), plural(fed.Ticks, "tick"), span(fed.From, fed.Until))
+			display.Count(fed.Inputs, "input"), display.Count(fed.Ticks, "tick"), span(fed.From, fed.Until))
 	})
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"text/tabwriter"
 
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/replay"
 )
 
@@ -17,9 +17,9 @@ const (
 
 func printReplay(w io.Writer, r replayReport) {
 	if r.From.IsZero() {
-		fmt.Fprintf(w, "%s, and no tick.\n", plural(r.Events, "event"))
+		fmt.Fprintf(w, "%s, and no tick.\n", display.Count(r.Events, "event"))
 	} else {
-		fmt.Fprintf(w, "%s of %s, %s.\n", plural(r.Events, "event"), plural(len(r.Targets), "target"), span(r.From, r.Until))
+		fmt.Fprintf(w, "%s of %s, %s.\n", display.Count(r.Events, "event"), display.Count(len(r.Targets), "target"), span(r.From, r.Until))
 	}
 	if len(r.Verdicts) == 0 && !r.OtherConfig {
 		printTimeline(w, r.Timeline)
@@ -45,7 +45,7 @@ func printTimeline(out io.Writer, timeline []replay.Happening) {
 	if len(timeline) == 0 {
 		return
 	}
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := display.Table(out)
 	defer w.Flush()
 	fmt.Fprintln(w)
 	for _, h := range timeline {
@@ -57,7 +57,7 @@ func printReplayedTargets(out io.Writer, r *replay.Result) {
 	if len(r.Targets) == 0 {
 		return
 	}
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := display.Table(out)
 	defer w.Flush()
 	row := func(name, side string, s replay.Summary) {
 		counts := "-\t-\t-"
@@ -83,7 +83,7 @@ func printComparison(out io.Writer, c replay.Comparison) {
 		fmt.Fprintf(out, "\nEvery decision comes out as recorded, byte for byte: %d compared.\n", c.Same)
 		return
 	}
-	fmt.Fprintf(out, "\n%d of %s differ, %d of them in what is done.\n", c.Different, plural(c.Different+c.Same, "decision"), len(c.Actions))
+	fmt.Fprintf(out, "\n%d of %s differ, %d of them in what is done.\n", c.Different, display.Count(c.Different+c.Same, "decision"), len(c.Actions))
 	if first := c.First; first != nil && len(c.Actions) == 0 {
 		fmt.Fprintf(out, "The first is for %s at %s: %s was recorded, and %s replayed.\n", first.Target, first.Time.UTC().Format(replayTime), first.Recorded, first.Replayed)
 		for _, f := range first.Fields {
@@ -93,7 +93,7 @@ func printComparison(out io.Writer, c replay.Comparison) {
 	if len(c.Actions) == 0 {
 		return
 	}
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := display.Table(out)
 	defer w.Flush()
 	fmt.Fprintln(w, "\nTIME\tTARGET\tRECORDED\tREPLAYED\tWHY")
 	for _, d := range c.Actions[:min(len(c.Actions), shownDifferences)] {

@@ -7,12 +7,12 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-project/headroom/internal/client"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/view"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -45,7 +45,7 @@ func printOverview(out io.Writer, overview view.Overview) {
 		fmt.Fprintln(out, "There is no target yet. Add one under `targets:` in the config.")
 		return
 	}
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := display.Table(out)
 	defer w.Flush()
 	fmt.Fprintln(w, "TARGET\tMODE\tWANTED\tREADY\tLOAD\tFORECAST\tLATE\tBUDGET LEFT\tSTATE")
 	for _, d := range overview.Targets {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/core"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/internal/observation"
 	"github.com/headroom-project/headroom/internal/suggest"
 	"github.com/headroom-project/headroom/pkg/stream"
@@ -88,7 +89,7 @@ func step(cfg *config.Config, in io.Reader, out, complaints io.Writer) error {
 			}
 			err = answers.Encode(failure)
 		case errors.Is(err, io.EOF) && bad > 0:
-			return fmt.Errorf("%s could not be used", plural(bad, "line"))
+			return fmt.Errorf("%s could not be used", display.Count(bad, "line"))
 		case errors.Is(err, io.EOF):
 			return nil
 		case err == nil:

@@ -6,11 +6,11 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-project/headroom/internal/config"
+	"github.com/headroom-project/headroom/internal/display"
 	"github.com/headroom-project/headroom/pkg/stream/natsbus"
 )
 
@@ -87,7 +87,7 @@ func neededResources(cfg *config.Config) resources {
 }
 
 func printResources(out io.Writer, r resources) {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := display.Table(out)
 	defer w.Flush()
 	fmt.Fprintln(w, "Kafka topics")
 	for _, t := range r.Topics {

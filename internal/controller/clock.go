@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headroom-project/headroom/internal/httpapi"
+	"github.com/headroom-project/headroom/internal/retry"
 	"github.com/headroom-project/headroom/pkg/stream"
 	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
 )
@@ -120,10 +121,8 @@ func (w *worker) feed(ctx context.Context, partitions int, events []stream.Event
 		return err
 	}
 	for w.lastTick.Load() < last {
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("partition %d has not read the ticks back: %w", w.Partition, ctx.Err())
-		case <-time.After(time.Millisecond):
+		if err := retry.Pause(ctx, time.Millisecond); err != nil {
+			return fmt.Errorf("partition %d has not read the ticks back: %w", w.Partition, err)
 		}
 	}
 	return nil

@@ -79,8 +79,8 @@ func (r *reader) csvSources(text string) ([]source, error) {
 func checkLines(text string) error {
 	count := 0
 	for line := range strings.Lines(text) {
-		if count++; count > MaxPoints+sampledRows {
-			return fmt.Errorf("the file is over the limit of %d rows; export a shorter range or a longer step", MaxPoints)
+		if count++; count > maxPoints+sampledRows {
+			return fmt.Errorf("the file is over the limit of %d rows; export a shorter range or a longer step", maxPoints)
 		}
 		if len(line) > maxLineBytes {
 			return fmt.Errorf("line %d is over the limit of %d MiB", count, maxLineBytes>>20)

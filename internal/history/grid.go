@@ -43,9 +43,9 @@ func (r *reader) onGrid(parts [][]sample) (Series, error) {
 	slices.SortFunc(ends, func(a, b sample) int { return a.time.Compare(b.time) })
 	first, last := ends[0], ends[len(ends)-1]
 	g.origin = g.time(g.slot(first.time))
-	if last.time.Sub(first.time) > MaxSpan || g.slot(last.time) >= MaxPoints {
+	if last.time.Sub(first.time) > maxSpan || g.slot(last.time) >= maxPoints {
 		return Series{}, fmt.Errorf("from %s (%s) to %s (%s) at a step of %s is over the limit of %d steps or 10 years; "+
-			"look for a stray time, or give a longer --step", first.time.Format(time.DateTime), first.place, last.time.Format(time.DateTime), last.place, Span(g.step), MaxPoints)
+			"look for a stray time, or give a longer --step", first.time.Format(time.DateTime), first.place, last.time.Format(time.DateTime), last.place, Span(g.step), maxPoints)
 	}
 
 	sums, counts := make([]float64, g.slot(last.time)+1), make([]int, g.slot(last.time)+1)
@@ -71,12 +71,12 @@ func (r *reader) onGrid(parts [][]sample) (Series, error) {
 func (r *reader) findGrid(samples []sample) (grid, error) {
 	step := r.Step
 	switch {
-	case step != 0 && (step < MinStep || step > MaxSpan):
-		return grid{}, fmt.Errorf("--step must be from %s to 10 years", MinStep)
+	case step != 0 && (step < minStep || step > maxSpan):
+		return grid{}, fmt.Errorf("--step must be from %s to 10 years", minStep)
 	case step == 0 && len(samples) < 2:
 		return grid{}, errors.New("there is only one sample, which shows no step; export a longer range, or give --step")
 	case step == 0:
-		step = max(findStep(samples), MinStep)
+		step = max(findStep(samples), minStep)
 	}
 	return grid{findOrigin(samples, step), step}, nil
 }

@@ -13,14 +13,14 @@ import (
 
 // The limits of a history.
 const (
-	// MaxBytes is the largest file, after decompression.
-	MaxBytes = 64 << 20
-	// MaxPoints is the most rows in a file, and the most steps in a Series.
-	MaxPoints = 2_000_000
-	// MaxSpan is the longest time from the first sample to the last.
-	MaxSpan = 10 * 365 * day
-	// MinStep is the finest grid. Samples closer than this are averaged.
-	MinStep = time.Second
+	// maxBytes is the largest file, after decompression.
+	maxBytes = 64 << 20
+	// maxPoints is the most rows in a file, and the most steps in a Series.
+	maxPoints = 2_000_000
+	// maxSpan is the longest time from the first sample to the last.
+	maxSpan = 10 * 365 * day
+	// minStep is the finest grid. Samples closer than this are averaged.
+	minStep = time.Second
 
 	day = 24 * time.Hour
 )

@@ -92,8 +92,8 @@ func (r *reader) objectSources(objects []map[string]jsonCell, label string) ([]s
 		}
 	}
 	const maxKeys = 100
-	if len(keys) > maxKeys || len(objects) > MaxPoints {
-		return nil, fmt.Errorf("the list is over the limit of %d objects or %d different keys", MaxPoints, maxKeys)
+	if len(keys) > maxKeys || len(objects) > maxPoints {
+		return nil, fmt.Errorf("the list is over the limit of %d objects or %d different keys", maxPoints, maxKeys)
 	}
 	t := &table{header: row{cells: slices.Sorted(maps.Keys(keys))}}
 	for i, object := range objects {

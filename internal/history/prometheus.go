@@ -20,12 +20,12 @@ func Fetch(ctx context.Context, client *promql.Client, query string, start, end 
 	r := &reader{Options: opts}
 	r.Step = cmp.Or(r.Step, DefaultQueryStep)
 	switch span := end.Sub(start); {
-	case r.Step < MinStep:
-		return Series{}, fmt.Errorf("--step must be %s or more", MinStep)
+	case r.Step < minStep:
+		return Series{}, fmt.Errorf("--step must be %s or more", minStep)
 	case span < r.Step:
 		return Series{}, errors.New("--since must be at least one step before --until")
-	case span > MaxSpan || span/r.Step >= MaxPoints:
-		return Series{}, fmt.Errorf("%s at a step of %s is over the limit of %d steps or 10 years; give a shorter --since or a longer --step", Span(span), Span(r.Step), MaxPoints)
+	case span > maxSpan || span/r.Step >= maxPoints:
+		return Series{}, fmt.Errorf("%s at a step of %s is over the limit of %d steps or 10 years; give a shorter --since or a longer --step", Span(span), Span(r.Step), maxPoints)
 	}
 	start, end = start.Add(r.Step-1).Truncate(r.Step), end.Truncate(r.Step)
 	result, err := client.Range(ctx, query, start, end, r.Step)

@@ -290,7 +290,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestLimits(t *testing.T) {
-	tooLong := strings.NewReader(clean.Replace(sameHistory["plain"]) + strings.Repeat("\n", 2*MaxPoints))
+	tooLong := strings.NewReader(clean.Replace(sameHistory["plain"]) + strings.Repeat("\n", 2*maxPoints))
 	for _, file := range []io.Reader{endless{}, tooLong, strings.NewReader(strings.Repeat(",", maxLineBytes+1))} {
 		if _, err := Read(file, Options{}); err == nil || !strings.Contains(err.Error(), "over the limit") {
 			t.Error(err)
@@ -341,7 +341,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if n := len(s.Values); s.Step < MinStep || n == 0 || n > MaxPoints || math.IsNaN(s.Values[0]+s.Values[n-1]) {
+		if n := len(s.Values); s.Step < minStep || n == 0 || n > maxPoints || math.IsNaN(s.Values[0]+s.Values[n-1]) {
 			t.Fatalf("%d values by %v, or a gap at an end", n, s.Step)
 		}
 		for _, value := range s.Values {

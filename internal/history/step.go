@@ -14,7 +14,7 @@ func findStep(samples []sample) time.Duration {
 	slices.Sort(spacings)
 	step := spacings[(len(spacings)-1)/2]
 	// With most rows missing the median is several steps, and a shorter spacing divides nearly all the others.
-	if short := spacings[len(spacings)/10]; short >= MinStep && short < step*2/3 {
+	if short := spacings[len(spacings)/10]; short >= minStep && short < step*2/3 {
 		if share(spacings, func(d time.Duration) bool { return (d - d.Round(short)).Abs() <= short/10 }) >= 0.9 {
 			step = short
 		}

@@ -27,12 +27,12 @@ func readText(file io.Reader) (string, error) {
 		}
 		file = unzipped
 	}
-	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
 	if err != nil {
 		return "", err
 	}
-	if len(data) > MaxBytes {
-		return "", fmt.Errorf("the file is over the limit of %d MiB; export fewer series, a shorter range or a longer step", MaxBytes>>20)
+	if len(data) > maxBytes {
+		return "", fmt.Errorf("the file is over the limit of %d MiB; export fewer series, a shorter range or a longer step", maxBytes>>20)
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err != nil {
 		return "", err

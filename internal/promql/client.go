@@ -119,6 +119,9 @@ func (c *Client) ask(ctx context.Context, endpoint string, params url.Values) (R
 	if err != nil {
 		return Result{}, fmt.Errorf("the answer from %s: %s", c, c.secrets.Replace(err.Error()))
 	}
+	for i, warning := range result.Warnings {
+		result.Warnings[i] = c.secrets.Replace(warning)
+	}
 	return result, nil
 }
 

@@ -155,3 +155,15 @@ func TestOddAnswers(t *testing.T) {
 		}
 	}
 }
+
+func TestAWarningThatEchoesACredentialHidesIt(t *testing.T) {
+	for _, result := range []string{"", `{"values":[[1,"1"]]}`} {
+		server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"warnings":["no store for hunter22"],"data":{"resultType":"matrix","result":[%s]}}`, result)
+		})
+		got, err := newClient(t, server, http.Header{"X-Key": {"hunter22"}}).Range(t.Context(), "up", time.Unix(0, 0), time.Unix(1, 0), time.Second)
+		if text := fmt.Sprint(got.Warnings, err); strings.Contains(text, "hunter22") || !strings.Contains(text, "no store") {
+			t.Error(text)
+		}
+	}
+}

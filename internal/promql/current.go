@@ -24,8 +24,5 @@ func (c *Client) Current(ctx context.Context, query string, lookback time.Durati
 	if err != nil {
 		return Result{}, err
 	}
-	for i, warning := range result.Warnings {
-		result.Warnings[i] = c.secrets.Replace(warning)
-	}
 	return result, result.orEmpty()
 }

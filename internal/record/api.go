@@ -13,7 +13,6 @@ import (
 
 	"github.com/headroom-project/headroom/internal/controller"
 	"github.com/headroom-project/headroom/internal/httpapi"
-	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
 
 const (
@@ -73,8 +72,8 @@ func (a *api) get(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, http.StatusServiceUnavailable, "%v", err)
 		return
 	}
-	w.Header().Set("Content-Type", recording.ContentType)
-	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="headroom-%s%s"`, s.header.Made.Format("20060102-150405"), recording.Extension))
+	w.Header().Set("Content-Type", "application/vnd.headroom.recording")
+	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="headroom-%s.recording"`, s.header.Made.Format("20060102-150405")))
 	if err := s.write(ctx, response{w, http.NewResponseController(w)}); err != nil && r.Context().Err() == nil {
 		a.log.Warn("a recording ended early", "error", err)
 	}

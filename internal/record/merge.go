@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headroom-project/headroom/internal/retry"
 	"github.com/headroom-project/headroom/pkg/stream/kafkalog"
 	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
@@ -15,6 +16,8 @@ const (
 	followEvery = time.Second
 	// settleTime is the wait for the decisions of a range that has only just ended.
 	settleTime = 250 * time.Millisecond
+	// firstTicksWait is how long a stack that has only just started gets to make its first ticks.
+	firstTicksWait = 10 * time.Second
 )
 
 // write streams the recording. If the log fails, the recording's end says so.
@@ -42,16 +45,8 @@ func (s *session) writeRecords(ctx context.Context) error {
 			return err
 		}
 	}
-	for {
-		if err := s.catchUp(ctx); err != nil {
-			return err
-		}
-		if !s.Follow || !slices.ContainsFunc(s.tracks, (*track).open) {
-			break
-		}
-		if err := cmp.Or(s.out.Mark(), pause(ctx, followEvery)); err != nil {
-			return err
-		}
+	if err := s.copyUntilDone(ctx); err != nil {
+		return err
 	}
 	// The events end here. The last of them may have caused decisions since.
 	for _, t := range s.tracks {
@@ -59,19 +54,31 @@ func (s *session) writeRecords(ctx context.Context) error {
 			t.finished = true
 		}
 	}
-	return cmp.Or(pause(ctx, settleTime), s.catchUp(ctx))
+	return cmp.Or(retry.Pause(ctx, settleTime), s.catchUp(ctx))
+}
+
+// copyUntilDone catches up with the log once, or again and again while there is more to wait for.
+func (s *session) copyUntilDone(ctx context.Context) error {
+	for began := time.Now(); ; {
+		err := s.catchUp(ctx)
+		switch {
+		case err != nil:
+		case s.Follow && slices.ContainsFunc(s.tracks, (*track).open):
+			err = cmp.Or(s.out.Mark(), retry.Pause(ctx, followEvery))
+		case s.Until.IsZero() && slices.ContainsFunc(s.tracks, (*track).unticked) && time.Since(began) < firstTicksWait:
+			err = retry.Pause(ctx, settleTime)
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 func (t *track) open() bool { return t != nil && !t.finished }
 
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
+func (t *track) unticked() bool { return t != nil && t.clock.IsZero() }
 
 // catchUp writes what the topics hold now, in order of time, so that a file which is cut off is whole up to some moment.
 func (s *session) catchUp(ctx context.Context) error {

@@ -208,3 +208,15 @@ func TestAStreamThatBreaksLeavesTheOldFile(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordingOfANewStackWaitsForItsFirstTicks(t *testing.T) {
+	s := newStack(t, testkit.Kafka(t), 2)
+	file, err := record.Create(filepath.Join(t.TempDir(), "recording"))
+	testkit.Must(t, err)
+	defer file.Close()
+	testkit.Must(t, s.api.Record(t.Context(), record.Request{}, func(body io.Reader) error {
+		s.run(1)
+		_, err := file.Save(t.Context(), body, nil)
+		return err
+	}))
+}

@@ -22,7 +22,7 @@ type Comparison struct {
 	// Repeated were recorded a second time, unchanged, as happens after a takeover.
 	Repeated int `json:"repeated,omitempty"`
 	// Expired and Unwritten are not compared: they are from before the first
-	// decision that retention had left, and from after the last one written.
+	// decision that retention had left, and from the recording's last minute, after the last one written.
 	Expired   int `json:"expired,omitempty"`
 	Unwritten int `json:"unwritten,omitempty"`
 	// Damaged says that the file has decisions that could not be read. One that is only cut off has none.
@@ -177,7 +177,7 @@ func differingFields(r recording.Record, replayed stream.Event) (fields []Field)
 }
 
 // finish accounts for the replayed decisions that were never recorded.
-func (c *comparer) finish(decisionsFrom time.Time, afterLastWritten func(place) bool) Comparison {
+func (c *comparer) finish(decisionsFrom time.Time, stillToCome func(place, time.Time) bool) Comparison {
 	byPlace := func(a, b place) int {
 		return cmp.Or(cmp.Compare(a.partition, b.partition), cmp.Compare(a.offset, b.offset))
 	}
@@ -186,7 +186,7 @@ func (c *comparer) finish(decisionsFrom time.Time, afterLastWritten func(place) 
 			switch {
 			case !decisionsFrom.IsZero() && !e.Time.After(decisionsFrom):
 				c.Expired++
-			case afterLastWritten(at):
+			case stillToCome(at, e.Time):
 				c.Unwritten++
 			default:
 				c.differ(nil, e.Step)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headroom-project/headroom/internal/retry"
 	"github.com/headroom-project/headroom/pkg/stream"
 	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
@@ -158,10 +159,8 @@ func (f *feeder) endSecond(ctx context.Context) error {
 		if err := f.send(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Until(due)):
+		if err := retry.Pause(ctx, time.Until(due)); err != nil {
+			return err
 		}
 	}
 	line, err := stream.EncodeEvent(stream.Event{Tick: &stream.Tick{Time: f.tick}})

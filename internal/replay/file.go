@@ -25,6 +25,8 @@ func readFile(path string, take func(recording.Record) error) (reading, error) {
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
 		return reading{}, fmt.Errorf("cannot read the recording: %s is not a plain file", path)
+	} else if err == nil && info.Size() == 0 {
+		return reading{}, fmt.Errorf("cannot read the recording: %s is empty", path)
 	}
 	in, err := recording.NewReader(file)
 	if err != nil {

@@ -70,6 +70,9 @@ func (e *Expectation) pick(r *Result) (picked []*Step, err error) {
 			}
 		}
 	}
+	if e.By != nil && until.Sub(r.Until) > time.Second {
+		return nil, fmt.Errorf("the recording ends before that time, at %s", e.show(r.Until))
+	}
 	firing := func(l stream.InForce) bool { return l.Kind == "alert" && l.Name == e.During.Alert }
 	for _, s := range target.replayed {
 		// A tick comes a few milliseconds after its second.

@@ -4,6 +4,7 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/core"
@@ -11,8 +12,8 @@ import (
 	"github.com/headroom-project/headroom/pkg/stream/recording"
 )
 
-// Here is what decides in this build.
-var Here = recording.Decider{Core: core.Version, Platform: version.Platform}
+// here is what decides in this build.
+var here = recording.Decider{Core: core.Version, Platform: version.Platform}
 
 // A partition is the core's state for one partition of the recorded log.
 type partition struct {
@@ -75,7 +76,7 @@ func (r *run) take(record recording.Record) error {
 }
 
 func (r *run) start(record recording.Record) error {
-	start, err := recording.Decode[recording.Start](record)
+	start, err := record.Start()
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (r *run) target(name string) *Target {
 }
 
 func (r *run) decidedBy(d recording.Decider) {
-	if d != Here && d != (recording.Decider{}) && !slices.Contains(r.Foreign, d) {
+	if d != here && d != (recording.Decider{}) && !slices.Contains(r.Foreign, d) {
 		r.Foreign = append(r.Foreign, d)
 	}
 }
@@ -151,16 +152,23 @@ func (r *run) noteStrange(err error) {
 	}
 }
 
+// stillToCome says whether the recording may have ended before a decision was written. An older one that it lacks was lost, or never made.
+func (r *run) stillToCome(at place, decided time.Time) bool {
+	const longestLag = time.Minute
+	p := r.partitions[at.partition]
+	return at.offset >= p.lastRecorded && p.Clock().Sub(decided) <= longestLag
+}
+
 func (r *run) finish(header recording.Header) {
 	r.Build = header.Build
 	r.decidedBy(header.Decider)
 	for _, d := range r.Foreign {
-		r.warn("the recording is from %s, and this is %s, so replay need not be exact; expectations are the portable test", d, Here)
+		r.warn("the recording is from %s, and this is %s, so replay need not be exact; expectations are the portable test", d, here)
 	}
 	if r.strange > 0 {
 		r.warn("this build does not know all that is in %d of the records, and passes over it; the first is %v", r.strange, r.firstStrange)
 	}
-	r.Comparison = r.comparer.finish(header.DecisionsFrom, func(at place) bool { return at.offset >= r.partitions[at.partition].lastRecorded })
+	r.Comparison = r.comparer.finish(header.DecisionsFrom, r.stillToCome)
 	if n := r.Comparison.Expired; n > 0 {
 		r.warn("retention had removed the first %d of the decisions, so those are not compared", n)
 	}

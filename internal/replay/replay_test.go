@@ -59,7 +59,7 @@ func incident(t testing.TB) string {
 			alert.Time = now
 			log.Append(stream.Event{Owner: web, Alert: new(alert)})
 		case 300:
-			log.Append(stream.Event{Claim: &stream.Claim{Epoch: 2, Controller: "b", Core: Here.Core, Platform: Here.Platform}})
+			log.Append(stream.Event{Claim: &stream.Claim{Epoch: 2, Controller: "b", Core: here.Core, Platform: here.Platform}})
 			log.Append(stream.Event{Tick: &stream.Tick{Epoch: 1, Time: now.Add(time.Hour)}}) // a deposed controller's
 		case 480:
 			log.Append(stream.Event{Owner: web, Spec: &stream.Spec{Revision: 2, Target: &webConfig(t, "web", 9, 20).Targets[0].Spec}})
@@ -136,7 +136,8 @@ func TestVerify(t *testing.T) {
 		"the first decisions expired": {header: recording.Header{DecisionsFrom: nine.Add(20 * time.Second)},
 			kind: 'D', from: 1, to: 3, warning: "removed the first 3"},
 		"the last decisions not yet written": {kind: 'D', from: 118, to: 999, warning: "had been written"},
-		"no decision at all":                 {kind: 'D', from: 1, to: 999, failure: "no decision to compare", warning: "had been written"},
+		"no decision at all":                 {kind: 'D', from: 1, to: 999, failure: "did not come out", warning: "had been written"},
+		"all but the first decision lost":    {kind: 'D', from: 2, to: 999, failure: "did not come out", warning: "had been written"},
 		"a field of a later release": {kind: 'E', from: 1, to: 1, warning: `unknown field "later"`,
 			edit: func(r recording.Record) records { return records{replaced(r, `"load":`, `"later":1,"load":`)} }},
 		"another platform": {header: recording.Header{Decider: recording.Decider{Core: "0", Platform: "plan9/mips"}}, warning: "core version 0 on plan9/mips"},
@@ -158,6 +159,16 @@ func TestVerify(t *testing.T) {
 				t.Errorf("the warnings are %q, want %q", got, c.warning)
 			}
 		})
+	}
+}
+
+func TestARecordingWithNothingInItDoesNotVerify(t *testing.T) {
+	path := rewrite(t, incident(t), recording.Header{}, func(recording.Record, int) []recording.Record { return nil })
+	if err := replay(t, path, nil).Comparison.Verify(); !strings.Contains(fmt.Sprint(err), "no decision to compare") {
+		t.Errorf("no records: %v", err)
+	}
+	if _, err := Run(save(t, nil), nil); !strings.Contains(fmt.Sprint(err), "is empty") {
+		t.Errorf("no bytes: %v", err)
 	}
 }
 
@@ -231,6 +242,8 @@ func TestExpectations(t *testing.T) {
 		`never: scale-in, during: {alert: Slwo}`: `matches no decision: the alert "Slwo"`,
 		`never: scale-in, from: 11:00`:           "matches no decision",
 		`at_least: 0, by: 08:00`:                 "matches no decision",
+		`at_most: 20, by: 09:10`:                 "",
+		`at_most: 20, by: 09:30`:                 "ends before",
 		`at_least: 0, target: wep`:               `did you mean "web"`,
 	} {
 		all, err := ReadExpectations(save(t, []byte("expect: [{"+text+"}]")))

@@ -81,7 +81,7 @@ func lastSpecs(path string) (map[stream.Owner]lastSpec, error) {
 	last := map[stream.Owner]lastSpec{}
 	_, err := readFile(path, func(r recording.Record) error {
 		if r.Kind == recording.StartKind {
-			start, err := recording.Decode[recording.Start](r)
+			start, err := r.Start()
 			for owner, spec := range start.Specs {
 				last[owner] = lastSpec{TargetSpec: spec}
 			}

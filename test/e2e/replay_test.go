@@ -165,7 +165,7 @@ targets:
 `, platform.URL))
 	up.awaitReady()
 
-	succeeds(t, "2101 ticks", "replay", incident, "--to", up.address, "--speed", "600")
+	succeeds(t, "2,101 ticks", "replay", incident, "--to", up.address, "--speed", "600")
 	testkit.Eventually(t, func() error {
 		status, err := up.client().Target(t.Context(), "checkout")
 		return errors.Join(err, testkit.Expect(most.Load() == 40 && last.Load() == int64(status.Replicas) && status.Replicas < 40 &&

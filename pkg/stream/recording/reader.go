@@ -49,11 +49,11 @@ func NewReader(from io.Reader) (*Reader, error) {
 	if err := r.checkVersion(); err != nil {
 		return nil, err
 	}
-	header, err := r.expect(HeaderKind)
+	header, err := r.expect(headerKind)
 	if err != nil {
 		return nil, err
 	}
-	if r.Header, err = Decode[Header](header); err != nil {
+	if r.Header, err = decode[Header](header); err != nil {
 		return nil, err
 	}
 	described, err := r.expect(layoutKind)
@@ -80,12 +80,12 @@ func (r *Reader) checkVersion() error {
 	if err != nil && (ours || bytes.HasPrefix([]byte(magic), line)) {
 		return r.broken(err)
 	}
-	version, err := strconv.Atoi(string(bytes.TrimSpace(number)))
+	theirs, err := strconv.Atoi(string(bytes.TrimSpace(number)))
 	switch {
-	case !ours || err != nil || version < 1:
+	case !ours || err != nil || theirs < 1:
 		return errOtherFile
-	case version > Version:
-		return fmt.Errorf("the recording has format version %d, and this build reads 1 to %d; use a later release of Headroom", version, Version)
+	case theirs > version:
+		return fmt.Errorf("the recording has format version %d, and this build reads 1 to %d; use a later release of Headroom", theirs, version)
 	}
 	return nil
 }
@@ -97,14 +97,14 @@ func (r *Reader) Next() (Record, error) {
 		return Record{}, r.err
 	}
 	var record Record
-	if record, r.err = r.record(); r.err == nil && record.Kind == EndKind {
+	if record, r.err = r.record(); r.err == nil && record.Kind == endKind {
 		r.err = r.finish(record)
 	}
 	return record, r.err
 }
 
 func (r *Reader) finish(end Record) (err error) {
-	if r.End, err = Decode[End](end); err != nil {
+	if r.End, err = decode[End](end); err != nil {
 		return r.broken(err)
 	}
 	switch _, err := r.in.ReadByte(); { // gzip's own checksum is tested here
@@ -141,8 +141,8 @@ func (r *Reader) frame() ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case size > MaxRecordBytes:
-		return nil, fmt.Errorf("the next one is over %d MiB", MaxRecordBytes>>20)
+	case size > maxRecordBytes:
+		return nil, fmt.Errorf("the next one is over %d MiB", maxRecordBytes>>20)
 	case size+crc32.Size > bufferBytes: // it grows with what is really there
 		r.long.Reset()
 		_, err = io.CopyN(&r.long, r.in, int64(size)+crc32.Size)

@@ -72,8 +72,10 @@ func (r Record) Is(e stream.Event) bool {
 	return err == nil && bytes.Equal(made, recorded)
 }
 
-// Decode reads the data of a header, a start or an end.
-func Decode[T Header | Start | End](r Record) (value T, err error) {
+// Start returns what a record of StartKind holds.
+func (r Record) Start() (Start, error) { return decode[Start](r) }
+
+func decode[T Header | Start | End](r Record) (value T, err error) {
 	if err = json.Unmarshal(r.data, &value); err != nil {
 		err = fmt.Errorf("a record of kind %c cannot be read: %w", r.Kind, err)
 	}

@@ -16,20 +16,12 @@ import (
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
-// Version is the version of the format that this package writes.
-const Version = 1
-
-// ContentType is the media type of a recording, and Extension the usual end of its name.
-const (
-	ContentType = "application/vnd.headroom.recording"
-	Extension   = ".recording"
-)
-
-// MaxRecordBytes is the size of the largest record, which is a partition's state.
-const MaxRecordBytes = 1 << 30
-
 const (
 	magic = "headroom-recording "
+	// version is that of the format which this package writes.
+	version = 1
+	// maxRecordBytes is the size of the largest record, which is a partition's state.
+	maxRecordBytes = 1 << 30
 	// packedFlag is set in the kind of a record that is packed.
 	packedFlag = 0x80
 )
@@ -39,19 +31,23 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // A Kind says what a record holds.
 type Kind byte
 
-// The kinds of record. A Header comes first, then each partition's Start, and an End last.
+// The kinds of record that a Reader returns. A later release may add more.
 const (
-	HeaderKind Kind = 'H'
-	// layoutKind follows the header, and describes the packed form.
-	layoutKind Kind = 'L'
-	StartKind  Kind = 'S'
+	// StartKind holds a partition's Start, and comes before the partition's other records.
+	StartKind Kind = 'S'
 	// EventKind is a record of the events topic.
 	EventKind Kind = 'E'
 	// DecisionKind is a record of the decisions topic. It has the place of the event that caused it, and follows that.
 	DecisionKind Kind = 'D'
 	// MarkKind says that the recording has caught up with the log, and goes on.
 	MarkKind Kind = 'M'
-	EndKind  Kind = 'Z'
+)
+
+// The kinds that frame the others: the Header, then the description of the packed form, and last the End.
+const (
+	headerKind Kind = 'H'
+	layoutKind Kind = 'L'
+	endKind    Kind = 'Z'
 )
 
 // A Decider is what turns events into decisions. Replay is exact only on the same one.

@@ -29,10 +29,10 @@ func NewWriter(to io.Writer, header Header) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{zipped: zipped, packer: &packer{layout: ownLayout, standIn: ownType}}
-	if _, err := fmt.Fprintf(w.zipped, "%s%d\n", magic, Version); err != nil {
+	if _, err := fmt.Fprintf(w.zipped, "%s%d\n", magic, version); err != nil {
 		return nil, err
 	}
-	if err := writeJSON(w, Record{Kind: HeaderKind}, header); err != nil {
+	if err := writeJSON(w, Record{Kind: headerKind}, header); err != nil {
 		return nil, err
 	}
 	return w, w.Write(Record{Kind: layoutKind, data: ownLayoutDoc})
@@ -62,8 +62,8 @@ func (w *Writer) Write(r Record) (err error) {
 
 	body := binary.AppendUvarint(append(w.body[:0], byte(r.Kind)), uint64(r.Partition))
 	w.body = append(binary.AppendUvarint(body, uint64(r.Offset)), r.data...)
-	if len(w.body) > MaxRecordBytes {
-		return fmt.Errorf("partition %d has a record of over %d MiB; record fewer targets", r.Partition, MaxRecordBytes>>20)
+	if len(w.body) > maxRecordBytes {
+		return fmt.Errorf("partition %d has a record of over %d MiB; record fewer targets", r.Partition, maxRecordBytes>>20)
 	}
 	head := binary.LittleEndian.AppendUint32(binary.AppendUvarint(nil, uint64(len(w.body))), crc32.Checksum(w.body, castagnoli))
 	if _, err = w.zipped.Write(head); err == nil {
@@ -82,7 +82,7 @@ func (w *Writer) Mark() error {
 
 // End finishes the recording. It does not close what the Writer writes to.
 func (w *Writer) End(end End) error {
-	if err := writeJSON(w, Record{Kind: EndKind}, end); err != nil {
+	if err := writeJSON(w, Record{Kind: endKind}, end); err != nil {
 		return err
 	}
 	return w.zipped.Close()
