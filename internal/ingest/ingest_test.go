@@ -153,3 +153,20 @@ func TestAScrapeKeepsWhatSignalsSelectAndEndsWhatHasGone(t *testing.T) {
 	listed.Store(false)
 	expect(ended(stream.Load), ended(stream.Load), ended(stream.Errors), ended(stream.Ready), ended(stream.Latency))
 }
+
+func TestAScrapedTimeInTheFutureIsRejected(t *testing.T) {
+	t.Parallel()
+	replica := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for i := range maxLetters {
+			fmt.Fprintf(w, "requests_total{app=\"checkout\",route=\"%d\"} 1 %d\n", i, time.Now().UnixMicro())
+		}
+	}))
+	defer replica.Close()
+	in := newIngest(t, []string{"unused:1"})
+	got, err := in.newIntake(scrapeSource, math.MaxInt)
+	testkit.Must(t, err)
+	in.newScrapeJob(config.Scrape{Name: "other", URLs: []string{replica.URL + "/a", replica.URL + "/b"}, Interval: time.Minute}).round(t.Context(), got)
+	if len(got.places) != 0 || len(got.letters) != maxLetters || got.letters[maxLetters-1].Omitted != maxLetters {
+		t.Errorf("%d samples, and the letters %+v", len(got.places), got.letters)
+	}
+}

@@ -104,6 +104,9 @@ type field struct {
 
 func (l *line) read(text []byte, precision time.Duration) error {
 	l.labels, l.fields = l.labels[:0], l.fields[:0]
+	if len(text) == 1 && text[0] == '\n' {
+		return nil // not worth a decoder
+	}
 	d := lineprotocol.NewDecoderWithBytes(text)
 	if !d.Next() {
 		return nil // blank, or a comment
