@@ -46,11 +46,22 @@ type layout struct {
 	// Parts are a struct's fields, or the one type that a pointer or a slice holds.
 	Parts []layout `json:"parts,omitempty"`
 
-	index []int // of a field, in its struct
+	// These are set only by layoutOf.
+	of   reflect.Type
+	wide bool // it takes 64 bits
+	// index and offset place a field in its struct.
+	index  []int
+	offset uintptr
 }
 
 // layoutOf works by reflection, so that a new field or kind of event needs no code here.
 func layoutOf(t reflect.Type) layout {
+	l := shapeOf(t)
+	l.of, l.wide = t, t.Size() == 8
+	return l
+}
+
+func shapeOf(t reflect.Type) layout {
 	for f, leaf := range leaves {
 		if t == leaf {
 			return layout{Form: f}
@@ -97,7 +108,7 @@ func fieldsOf(t reflect.Type) (fields []layout) {
 			parts = []layout{l}
 		}
 		for _, part := range parts {
-			part.index = append([]int{field.Index[0]}, part.index...)
+			part.index, part.offset = append([]int{field.Index[0]}, part.index...), field.Offset+part.offset
 			fields = append(fields, part)
 		}
 	}

@@ -122,13 +122,13 @@ func (r *Reader) record() (Record, error) {
 	if err != nil {
 		return Record{}, r.broken(err)
 	}
-	sum, body := binary.LittleEndian.Uint32(framed), source{rest: framed[crc32.Size:]}
-	if len(body.rest) == 0 || sum != crc32.Checksum(body.rest, castagnoli) {
+	sum, body := binary.LittleEndian.Uint32(framed), source{data: framed[crc32.Size:]}
+	if len(body.data) == 0 || sum != crc32.Checksum(body.data, castagnoli) {
 		return Record{}, r.broken(errors.New("the next one does not match its checksum"))
 	}
 	kind := Kind(body.take(1)[0])
 	record := Record{Kind: kind &^ packedFlag, Partition: int(body.uvarint()), Offset: int64(body.uvarint()), Sum: sum}
-	if record.data = body.rest; kind&packedFlag != 0 {
+	if record.data = body.rest(); kind&packedFlag != 0 {
 		record.packer = r.packer
 	}
 	r.records++

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"unsafe"
 
 	"github.com/headroom-project/headroom/pkg/stream"
 )
@@ -34,7 +35,7 @@ func (r Record) JSON() ([]byte, error) {
 		return r.data, nil
 	}
 	v := reflect.New(r.packer.standIn)
-	if err := r.packer.unpack(r.data, v.Elem()); err != nil {
+	if err := r.packer.unpack(r.data, v.UnsafePointer()); err != nil {
 		return nil, err
 	}
 	return json.Marshal(v.Interface())
@@ -45,7 +46,7 @@ func (r Record) JSON() ([]byte, error) {
 func (r Record) Event() (stream.Event, error) {
 	if p := r.packer; p != nil && p.own() {
 		p.event = logged{}
-		err := p.unpack(r.data, reflect.ValueOf(&p.event).Elem())
+		err := p.unpack(r.data, unsafe.Pointer(&p.event))
 		return p.event.Event, err
 	}
 	data, err := r.JSON()
@@ -138,10 +139,11 @@ func (p *packer) pack(e stream.Event) []byte {
 	return p.packed
 }
 
-func (p *packer) unpack(data []byte, into reflect.Value) error {
-	p.from.rest, p.from.bad = data, false
-	if p.layout.unpack(&p.from, into); p.from.bad || len(p.from.rest) > 0 {
-		into.SetZero()
+// unpack fills the zero value of p.standIn that into points to.
+func (p *packer) unpack(data []byte, into unsafe.Pointer) error {
+	p.from.data, p.from.at, p.from.bad = data, 0, false
+	if p.layout.unpack(&p.from, into); p.from.bad || len(p.from.rest()) > 0 {
+		p.layout.valueAt(into).SetZero()
 		return errors.New("the record does not fit the recording's layout")
 	}
 	return nil
