@@ -8,7 +8,7 @@ const (
 	inputCount       = levelInputs + inputsPerPattern*patternCount + 1
 	clueCount        = 12
 	// trialCount is the number of forecasts that a lead has waiting for their outcome.
-	trialCount = 8
+	trialCount = 7
 
 	// A lead remembers leadMemory seconds, and at least leadTrials outcomes.
 	leadMemory = 10 * day

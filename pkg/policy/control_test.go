@@ -133,6 +133,24 @@ func TestReadyBeforeTheRush(t *testing.T) {
 	l.expect(l.ready >= 40 && r.late < 0.02, "at least 40 at 09:00", r)
 }
 
+func TestBurstsAreMetWithAReserve(t *testing.T) {
+	cfg := usualConfig()
+	cfg.Startup, cfg.Max = 3*time.Minute, 10000
+	l := newLoop(t, cfg)
+	// Busy spells come and go at random, and within them each minute is a draw from a heavy tail.
+	rng, level, load := rand.New(rand.NewPCG(3, 4)), 0.0, 0.0
+	l.load = func(now time.Time) float64 {
+		if now.Second() == 0 {
+			level = 0.995*level + 0.07*rng.NormFloat64()
+			load = 500 * math.Exp(level+0.6*rng.NormFloat64())
+		}
+		return load
+	}
+	l.run(3 * 24 * time.Hour)
+	r := l.run(7 * 24 * time.Hour)
+	l.expect(r.late <= 0.01 && r.changes <= 2000, "the SLO held without flapping", r)
+}
+
 func TestResizedReplicas(t *testing.T) {
 	l, usual := settled(t)
 	l.capacity = 40

@@ -26,7 +26,8 @@ func (m *MPC) decide(s *step) Decision {
 	}
 	st.Ladder.decide(s, &p, cfg)
 	goal := st.Lateness.leftOf(st.Budget.goal(cfg))
-	needed := p.at(max(st.Ladder.caution(goal, cfg), steadyCaution*st.Budget.pressure(cfg)))
+	caution := st.Ladder.choose(goal, st.Budget.price(cfg), cfg)
+	needed := p.at(st.Ladder.Style, max(caution, steadyCaution*st.Budget.pressure(cfg)))
 	needed.replicas = cfg.withSpare(needed.replicas)
 	st.Holding.Count = float64(s.current)
 	st.Holding.move(needed, s.elapsed, p.horizon)

@@ -251,3 +251,5 @@ func duration(seconds float64) time.Duration {
 }
 
 func clamp(x, low, high float64) float64 { return max(low, min(x, high)) }
+
+func between(low, high, share float64) float64 { return low + share*(high-low) }

@@ -26,6 +26,8 @@ type plan struct {
 	// load that is expected over the few horizons after it.
 	final forecast.Distribution
 	trend float64
+	// stride is the least share of the count that is worth removing, for the noise in the load.
+	stride float64
 
 	// surge is the present load when the forecast has not caught up with it,
 	// or else a load that is foretold from outside.
@@ -33,16 +35,14 @@ type plan struct {
 	foretold bool
 	// spike is the latest load that came as a surprise, and spikeAge is in units of echoes.
 	spike, spikeAge float64
-	highest         float64
+	// present and highest are the latest load, and the highest of about a week.
+	present, highest float64
 }
 
 // A point is a forecast for one moment, on the square root of the load.
 type point struct{ centre, error float64 }
 
 const (
-	// Errors are heavy-tailed, so margins grow faster than the rungs: from half a
-	// typical error to about twenty.
-	firstMargin, marginStep, marginGrowth = 0.5, 0.3, 1.2
 	// The lowest rung lets queueing alone make e^-firstDepth times the allowance
 	// late, and each rung cuts that by e^depthStep.
 	firstDepth = -0.45
@@ -59,9 +59,8 @@ const (
 	// No margin reaches beyond this multiple of the highest load of the last week,
 	// unless the forecast itself is near that.
 	recordShare = 1.25
-	// Rungs above this one also keep a floor, which rises to that highest load. It suits
-	// bursts that give no warning.
-	firstFloor = 9
+	// No burst is expected to pass this multiple of that highest load.
+	mostRecords = 4
 
 	// A surplus is kept while it is under bandShare of the count, plus bandErrors
 	// typical errors, plus bandReplicas, since it would soon be started again.
@@ -70,15 +69,9 @@ const (
 	bandReplicas = 0.25
 	// A fall in the forecast narrows the band, and a rise widens it, within these factors.
 	narrowestBand, widestBand = 0.2, 2.0
+	// Where the relative error is over calmError, replicas go in fewer and larger steps.
+	calmError, longestStride = 0.1, 0.2
 )
-
-// margins holds each rung's margin, in typical errors of the forecast.
-var margins = func() (z [rungCount]float64) {
-	for i := range z {
-		z[i] = firstMargin + marginStep*(math.Pow(marginGrowth, float64(i))-1)/(marginGrowth-1)
-	}
-	return z
-}()
 
 func (m *MPC) plan(s *step) plan {
 	p := plan{horizon: m.state.Horizon, capacity: m.capacity(), usable: m.state.Lateness.usable(), queue: m.queue()}
@@ -108,6 +101,10 @@ func (m *MPC) plan(s *step) plan {
 		}
 	}
 
+	if last := p.points[p.count-1]; last.centre > 0 {
+		p.stride = clamp(last.error/last.centre-calmError, 0, longestStride)
+	}
+
 	later := 4 * p.horizon
 	if later < 30*interval {
 		later *= 4
@@ -121,42 +118,48 @@ func (m *MPC) plan(s *step) plan {
 	if m.state.InRequests && s.Expected.Value > max(p.surge, p.final.Above(1)) {
 		p.surge, p.foretold = s.Expected.Value, true
 	}
-	p.spike, p.spikeAge, p.highest = surprises.Load, surprises.age(s, &m.cfg), surprises.Highest
+	p.spike, p.spikeAge = surprises.Load, surprises.age(s, &m.cfg)
+	p.present, p.highest = s.load, surprises.Highest
 	return p
 }
 
-// A need is a number of replicas, with the surplus that is not worth giving up.
-type need struct{ replicas, band float64 }
+// A need is a number of replicas, with the surplus that is not worth giving up. A larger
+// one is given up with the patience and the stride of a stance.
+type need struct{ replicas, band, patience, stride float64 }
 
-func (p *plan) rung(i int) need {
+func (p *plan) rung(by style, i int) need {
+	stance := &stances[by][i]
 	var load, median float64
 	for _, at := range p.points[:p.count] {
-		if root := at.centre + margins[i]*at.error; root*root > load {
+		if root := at.centre + stance.margin*at.error; root*root > load {
 			load, median = root*root, at.centre*at.centre
 		}
 	}
 	median = max(median, p.surge)
 	load = clamp(load, median, max(recordShare*p.highest, median*(recordShare+float64(i)/rungCount)))
-	load = max(load, p.highest*(float64(i)-firstFloor)/(rungCount-1-firstFloor))
+	load = max(load, stance.floor*p.highest)
 	if p.spikeAge < echoes[i] && p.spike > load {
 		load, median = p.spike, p.spike
 	}
 	// Queueing and forecast errors are independent, so their margins add as squares.
-	forQueue, forErrors := median*(p.forQueue+p.perRung*float64(i)), load-median
+	forQueue, forErrors := median*(p.forQueue+p.perRung*float64(i)+stance.shock), load-median
 	load = median + math.Sqrt(forQueue*forQueue+forErrors*forErrors)
 
 	last := p.points[p.count-1]
 	band := bandShare*load + min(bandErrors*2*last.centre*last.error, load/4)
 	band = clamp(band+p.trend, narrowestBand*band, widestBand*band)
+	if burst := stance.multiple * max(median, p.present); burst > load {
+		load = max(load, min(burst, mostRecords*p.highest))
+	}
 	each := p.capacity * p.usable
-	return need{min(load/each, maxReplicas), band/each + bandReplicas}
+	return need{min(load/each, maxReplicas), band/each + bandReplicas, stance.patience, max(stance.stride, p.stride)}
 }
 
 // at returns the need at a position on the ladder, which may lie between rungs.
-func (p *plan) at(caution float64) need {
+func (p *plan) at(by style, caution float64) need {
 	i := min(int(caution), rungCount-2)
-	low, high, share := p.rung(i), p.rung(i+1), caution-float64(i)
-	return need{low.replicas + share*(high.replicas-low.replicas), low.band}
+	low, high, share := p.rung(by, i), p.rung(by, i+1), caution-float64(i)
+	return need{between(low.replicas, high.replicas, share), low.band, between(low.patience, high.patience, share), low.stride}
 }
 
 // A holding is a count of replicas with the cost of change: it rises at once, and
@@ -171,9 +174,12 @@ func (h *holding) move(n need, elapsed, horizon float64) {
 	// A replica that is started again is paid for a horizon before it serves, so
 	// the wait grows with the horizon.
 	const waitHorizons, waitSteps = 0.4, 1.3
-	wait := waitHorizons*horizon + waitSteps*elapsed
+	wait := n.patience * (waitHorizons*horizon + waitSteps*elapsed)
 	h.Peak = max(n.replicas, h.Peak+(n.replicas-h.Peak)*elapsed/(elapsed+wait))
-	h.Count = clamp(h.Count, math.Ceil(n.replicas), math.Ceil(h.Peak+n.band))
+	if most := math.Ceil(h.Peak + n.band); most < h.Count*(1-n.stride) {
+		h.Count = most
+	}
+	h.Count = max(h.Count, math.Ceil(n.replicas))
 }
 
 // lateWith returns the share of requests that a count would make late at the end of the horizon.

@@ -50,6 +50,9 @@ func (m *MPC) explain(s *step, p *plan, d *Decision, needed int, restraint strin
 		outcome(d.Replicas, " should make ")
 	}
 
+	if m.state.Ladder.Style == byPeaks {
+		say("; load comes in bursts, so replicas are kept for the next")
+	}
 	if spare := m.cfg.spareWords(); spare != "" {
 		say("; this includes a reserve for losing ", spare)
 	}
