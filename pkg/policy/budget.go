@@ -21,7 +21,7 @@ type budget struct {
 
 const (
 	// The share of the budget that is spent on purpose lies between these.
-	leastAim, mostAim = 0.5, 0.91
+	leastAim, mostAim = 0.5, 0.89
 	// Debt is worked off, and savings are spent, over this time.
 	repayment = 1.2 * day
 	// Savings and debt are capped at what the SLO allows in these times, so that neither
