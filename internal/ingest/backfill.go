@@ -11,6 +11,7 @@ import (
 	"github.com/headroom-project/headroom/internal/core"
 	"github.com/headroom-project/headroom/internal/past"
 	"github.com/headroom-project/headroom/internal/promql"
+	"github.com/headroom-project/headroom/internal/retry"
 	"github.com/headroom-project/headroom/pkg/stream"
 )
 
@@ -48,7 +49,7 @@ func (in *Ingest) backfill(ctx context.Context, sources config.Sources) error {
 	}
 	b := backfiller{in: in, reader: reader, health: in.newHealth("backfill"), since: time.Now().Add(-newFor), done: map[stream.Owner]stream.TargetSpec{}}
 	var served *index
-	for wait := backfillEvery; pause(ctx, wait); {
+	for wait := backfillEvery; retry.Pause(ctx, wait) == nil; {
 		specs := in.index.Load() // a new one for each change of the specs
 		if specs == served {
 			continue
@@ -93,7 +94,7 @@ func (b *backfiller) round(ctx context.Context) error {
 				return err
 			}
 			log.Info("sent a target its history", "from", grid.Time(first), "query", reading.Query)
-			pause(ctx, backfillPause)
+			_ = retry.Pause(ctx, backfillPause) // the next query sees that ctx has ended
 		}
 		b.done[owners[i]] = specs[i]
 	}
@@ -115,14 +116,4 @@ func (b *backfiller) newTargets(ctx context.Context) (owners []stream.Owner, spe
 		}
 	}
 	return owners, specs, err
-}
-
-// pause returns false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -75,7 +75,7 @@ func (in *Ingest) ask(ctx context.Context, s source.Polled, q source.Question) e
 func awaitTurn(ctx context.Context, name string, every time.Duration) bool {
 	phase := time.Duration(xxhash.Sum64String(name) % uint64(every))
 	next := time.Now().Add(-phase).Truncate(every).Add(every + phase)
-	return pause(ctx, time.Until(next))
+	return retry.Pause(ctx, time.Until(next)) == nil
 }
 
 // consume needs no lease, since its consumer group shares the partitions among the ingests.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/headroom-project/headroom/internal/config"
 	"github.com/headroom-project/headroom/internal/kafkaclient"
+	"github.com/headroom-project/headroom/internal/retry"
 )
 
 // retryAfter is the wait after a failure to read, keep or commit a batch.
@@ -28,7 +29,7 @@ func (c Consumer) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := c.share(ctx); err != nil && ctx.Err() == nil {
 			c.Report("", err)
-			pause(ctx)
+			_ = retry.Pause(ctx, retryAfter) // the loop sees that ctx has ended
 		}
 	}
 }
@@ -48,17 +49,10 @@ func (c Consumer) share(ctx context.Context) error {
 				return
 			}
 			if c.Report(fmt.Sprintf("%s/%d", held.Topic, held.Partition), err); err != nil {
-				pause(ctx)
+				_ = retry.Pause(ctx, retryAfter) // the loop sees that ctx has ended
 			}
 		}
 	})
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(retryAfter):
-	}
 }
 
 type partitionReader struct {

@@ -54,7 +54,7 @@ func (m *MPC) hold(s *step) Decision {
 		d.Reason = "the present count is not known; send ready with load and utilization, or send load and state the capacity of a replica"
 		return d
 	case s.hasLoad && s.load == 0:
-		d.Reason = "holding, because there has been no load from which to learn what a replica can serve"
+		d.Reason = "there has been no load from which to learn what a replica can serve"
 	case s.hasLoad:
 		warning = Warning{"no-capacity", "what a replica can serve is not known; send utilization or latency, or state its capacity"}
 	default:
@@ -64,7 +64,7 @@ func (m *MPC) hold(s *step) Decision {
 		}
 	}
 	if warning.Code != "" {
-		d.Reason, d.Warnings = "holding, because "+warning.Message, []Warning{warning}
+		d.Reason, d.Warnings = warning.Message, []Warning{warning}
 	}
 	if limit := m.cfg.limit(s.current, &d); limit != "" {
 		d.Reason += "; " + limit

@@ -8,7 +8,7 @@ import (
 )
 
 // stateVersion changes whenever the layout or the meaning of state does.
-const stateVersion = 3
+const stateVersion = 1
 
 // MarshalBinary returns all that has been learned, without the Config: a version,
 // the controller's state, a checksum of both, and the forecaster's state.

@@ -210,8 +210,15 @@ func (m *MPC) learn(s *step) {
 	st.Outage.observe(s, m.holdLimit())
 	trusted := s.trusted()
 	// Capacity is a matter of the last minutes, so it is followed in an excluded range too.
-	if !s.failing && !s.Partial && st.InRequests && direct && s.ready > 0 && !st.Probe.Misled {
+	switch {
+	case s.Partial || !st.InRequests || !direct || s.ready == 0 || st.Probe.Misled:
+	case !s.failing:
 		st.Service.learn(s, &m.cfg, st.Supply.Churn)
+	case m.capacity() == 0:
+		// A service that has always failed a little must still scale out, so failures are taken to cost nothing.
+		served := *s
+		served.load *= 1 - s.Errors.Value
+		st.Service.learn(&served, &m.cfg, st.Supply.Churn)
 	}
 	at := time.UnixMilli(int64(math.Round(s.now * 1000)))
 	switch {

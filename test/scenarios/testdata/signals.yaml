@@ -59,3 +59,8 @@ story: fast failures are not spare capacity
 phases:
   - {for: 30m, failing: 0.7, always: {never: scale-in, warning: failing}, at_end: {reason: error budget is spent}}
   - {for: 30m, most_late: 0.01, at_end: {change: [-1, 2]}}
+---
+story: a service that has always failed a little still scales out
+history: [{for: 1h, failing: 0.03}]
+phases:
+  - {for: 5m, load: 3000, failing: 0.03, at_end: {replicas: [39, 70], warning: failing}}
