@@ -28,7 +28,7 @@ func (m *MPC) decide(s *step) Decision {
 	goal := st.Lateness.leftOf(st.Budget.goal(cfg))
 	caution := st.Ladder.choose(goal, st.Budget.price(cfg), cfg)
 	needed := p.at(st.Ladder.Style, max(caution, steadyCaution*st.Budget.pressure(cfg)))
-	needed.replicas = cfg.withSpare(needed.replicas)
+	needed.replicas = cfg.withSpare(max(needed.replicas, youngNeed(&p, st.Seen)))
 	st.Holding.Count = float64(s.current)
 	st.Holding.move(needed, s.elapsed, p.horizon)
 
@@ -43,6 +43,16 @@ func (m *MPC) decide(s *step) Decision {
 	d.Reason = m.explain(s, &p, &d, int(math.Ceil(needed.replicas)), restraint)
 	m.warn(s, &d)
 	return d
+}
+
+// youngNeed is the least that a new controller keeps: enough for the top of the
+// forecast's band. The ladder's margins rest on errors that it has not seen yet.
+func youngNeed(p *plan, steps float64) float64 {
+	const youth, busiest = 120, 0.9
+	if steps >= youth {
+		return 0
+	}
+	return min(p.final.Quantile(0.9)/(busiest*p.capacity*p.usable), maxReplicas)
 }
 
 // hold decides without a plan: the load or the capacity is not known.
