@@ -11,7 +11,7 @@ targets:
     interval: 1s
     startup: 3s
     slo: {latency: 600ms, objective: 0.99}
-    replicas: {min: 2, max: 16}
+    replicas: {min: 3, max: 16}
     signals:
       load: {counter: demo_requests_total}
       utilization: {counter: demo_busy_seconds_total}
