@@ -124,10 +124,11 @@ func (t *target) grounds(inForce []stream.InForce) string {
 		grounds = "no new data for " + t.Closed.Sub(t.Inputs.Fresh).String() + "; before that, " + grounds
 	}
 	for _, was := range t.InForce {
-		same := func(is stream.InForce) bool { return is.Kind == was.Kind && is.Since.Equal(was.Since) }
-		if !slices.ContainsFunc(inForce, same) && was.Kind == "alert" {
+		switch {
+		case slices.ContainsFunc(inForce, func(is stream.InForce) bool { return sameLimit(is, was) }):
+		case was.Kind == "alert":
 			grounds = fmt.Sprintf("the alert %q has ended; %s", was.Name, grounds)
-		} else if !slices.ContainsFunc(inForce, same) {
+		default:
 			grounds = "the " + was.Kind + " has ended; " + grounds
 		}
 	}

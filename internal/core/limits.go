@@ -29,6 +29,9 @@ type limits struct {
 	next time.Time
 }
 
+// sameLimit leaves out the expiry, which each resend of an alert moves.
+func sameLimit(a, b stream.InForce) bool { return a.Kind == b.Kind && a.Since.Equal(b.Since) }
+
 func (l *limits) atLeast(n int, why string) {
 	if n > l.floor.replicas {
 		l.floor = bound{n, why}

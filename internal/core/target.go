@@ -167,7 +167,6 @@ func (t *target) react(now moment, out *Output) {
 	}
 	before := t.InForce
 	d := t.conclude(now)
-	sameLimit := func(a, b stream.InForce) bool { return a.Kind == b.Kind && a.Since.Equal(b.Since) }
 	if d.Action != stream.Hold || !slices.EqualFunc(before, d.InForce, sameLimit) {
 		t.announce(d, d.Action != stream.Hold, now, out)
 	}
